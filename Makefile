@@ -1,0 +1,34 @@
+# `make demo` and `make test` install all that they need into .venv.
+PYTHON ?= python3
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+OUT ?= runs/demo-$(shell $(PYTHON) -c "import time; print(time.strftime('%Y%m%d-%H%M%S'))")
+
+.PHONY: demo test lint format benchmarks
+
+demo: .venv/installed
+	$(BIN)/maple-gym train OSMRouting-v0 --out "$(OUT)" \
+		--instruction "I'm driving my kids, so keep it safe, and we like a view. I'm in no hurry." \
+		--simulate safety=2,scenic=1
+
+test: lint
+	$(BIN)/python -m pytest
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/installed
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+benchmarks: .venv/installed
+	for name in steps load plan language questions agents demo; do \
+		$(BIN)/python -m benchmarks.$$name || exit 1; \
+	done
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[dev]"
+	touch $@

@@ -1,0 +1,60 @@
+"""Reinforcement learning from a person's preferences.
+
+Importing this package registers its environments. Everything heavy loads when it is first used.
+"""
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from maple_gym import envs
+from maple_gym.core.concept import Concept
+from maple_gym.core.errors import InputError, MapleError, MapleWarning, UnavailableError
+from maple_gym.core.task import Task, task_of
+from maple_gym.core.trajectory import Trajectory
+from maple_gym.preferences.feedback import Feedback, Query
+
+if TYPE_CHECKING:
+    from maple_gym import agents, wrappers
+    from maple_gym.preferences.learner import Maple
+    from maple_gym.preferences.simulated import SimulatedTeacher
+    from maple_gym.preferences.terminal import TerminalTeacher
+
+__version__ = "0.1.0.dev0"
+
+__all__ = [
+    "Concept",
+    "Feedback",
+    "InputError",
+    "Maple",
+    "MapleError",
+    "MapleWarning",
+    "Query",
+    "SimulatedTeacher",
+    "Task",
+    "TerminalTeacher",
+    "Trajectory",
+    "UnavailableError",
+    "agents",
+    "envs",
+    "task_of",
+    "wrappers",
+]
+
+_LAZY = {
+    "Maple": "maple_gym.preferences.learner",
+    "SimulatedTeacher": "maple_gym.preferences.simulated",
+    "TerminalTeacher": "maple_gym.preferences.terminal",
+}
+
+# Git on Windows checks out the links to ../agents and ../wrappers as plain files.
+if Path(__file__).with_name("agents").is_file():
+    __path__.append(str(Path(__file__).parents[1]))
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY:
+        return getattr(import_module(_LAZY[name]), name)
+    if name in ("agents", "wrappers"):
+        return import_module(f"maple_gym.{name}")
+    raise AttributeError(f"module 'maple_gym' has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""What every environment, learner and agent shares."""

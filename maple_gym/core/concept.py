@@ -1,0 +1,108 @@
+"""Concepts, and weights over them."""
+
+import math
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from numbers import Real
+
+import numpy as np
+
+from maple_gym.core.arrays import Floats
+from maple_gym.core.errors import InputError, MapleWarning, check_choice
+
+# Every concept is scaled so that sensible alternatives differ in it by about this much (root mean
+# square). It keeps an episode's return near 1 in size, where agents' default settings work.
+TYPICAL_DIFFERENCE = 0.2
+
+Weights = Mapping[str, float] | Sequence[float] | Floats
+
+
+@dataclass(frozen=True)
+class Concept:
+    """Something that a person may care about, phrased so that more is better.
+
+    Attributes:
+        name: The key under which its weight is given.
+        description: A sentence that is true of a trajectory that does well on it.
+        unit: The physical unit in which people are shown it.
+        scale: Physical units to one scaled unit; negative where less of the amount is better.
+        signed: Whether its weight may be negative.
+        constant: Whether it is the same for every trajectory here, so that no comparison can
+            reveal its weight.
+    """
+
+    name: str
+    description: str
+    unit: str = ""
+    scale: float = 1.0
+    signed: bool = False
+    constant: bool = False
+
+    @property
+    def label(self) -> str:
+        return self.name.replace("_", " ")
+
+
+def weight_vector(weights: Weights, concepts: Sequence[Concept]) -> Floats:
+    """Check weights and scale them to unit length. Names that a mapping leaves out are zero."""
+    names = [concept.name for concept in concepts]
+    if isinstance(weights, Mapping):
+        for name in weights:
+            check_choice("concept", name, names)
+        values = [weights.get(name, 0.0) for name in names]
+    elif isinstance(weights, Sequence | np.ndarray) and len(weights) == len(names):
+        values = list(weights)
+    else:
+        raise InputError(
+            f"Weights must be a {{concept: weight}} mapping or {len(names)} numbers, "
+            f"not {weights!r}."
+        )
+    for concept, value in zip(concepts, values, strict=True):
+        if not isinstance(value, Real) or not math.isfinite(value):
+            raise InputError(f"The weight of {concept.name!r} is {value!r}; give a finite number.")
+        if value < 0 and not concept.signed:
+            raise InputError(
+                f"The weight of {concept.name!r} is negative ({value}). More of it is always "
+                "better, so give 0 for indifference."
+            )
+    length = math.hypot(*values)
+    if length == 0:
+        raise InputError("Every weight is zero; give at least one concept a positive weight.")
+    return np.array(values, dtype=np.float64) / length
+
+
+def named(vector: Floats, concepts: Sequence[Concept]) -> dict[str, float]:
+    return {concept.name: float(value) for concept, value in zip(concepts, vector, strict=True)}
+
+
+def random_weights(concepts: Sequence[Concept], rng: np.random.Generator) -> Floats:
+    """Weights that favour a few concepts, so that their best trajectories differ."""
+    vector = rng.dirichlet(np.full(len(concepts), 0.3))
+    vector *= [rng.choice([-1, 1]) if concept.signed else 1 for concept in concepts]
+    return vector / np.linalg.norm(vector)
+
+
+def scale_ratios(source: Sequence[Concept], target: Sequence[Concept]) -> Floats:
+    """Multiply weights by these to keep their physical trade-offs on another map or site."""
+    names = [[concept.name for concept in concepts] for concepts in (source, target)]
+    if names[0] != names[1]:
+        raise InputError(
+            f"The preference is about other concepts ({', '.join(names[0])}) than this "
+            f"environment's ({', '.join(names[1])})."
+        )
+    return np.array([new.scale / old.scale for old, new in zip(source, target, strict=True)])
+
+
+def warn_of_constant(concepts: Iterable[Concept], consequence: str) -> None:
+    if names := [concept.name for concept in concepts if concept.constant]:
+        message = f"This environment has no data for {' or '.join(names)}, so {consequence}."
+        warnings.warn(message, MapleWarning, stacklevel=3)
+
+
+def stated_weights(weights: Weights, concepts: Sequence[Concept]) -> Floats:
+    """`weight_vector` for weights that a user wrote, who is told if one can do nothing."""
+    vector = weight_vector(weights, concepts)
+    warn_of_constant(compress(concepts, vector), "that weight has no effect")
+    return vector

@@ -1,0 +1,54 @@
+"""The errors that users are meant to read: one line that names the value and the fix."""
+
+import difflib
+from collections.abc import Collection
+from importlib import import_module
+from numbers import Integral
+from types import ModuleType
+
+
+class MapleError(Exception):
+    """Any failure whose message is written for the user."""
+
+
+class InputError(MapleError, ValueError):
+    """An argument or a file that cannot be used."""
+
+
+class UnavailableError(MapleError, RuntimeError):
+    """A download, a model or an optional package that cannot be had."""
+
+
+class MapleWarning(UserWarning):
+    """Something that changes what a result means, such as a concept that a map lacks."""
+
+
+def check_choice(kind: str, value: object, known: Collection[str]) -> None:
+    """Refuse a `value` that is not among the `known` names, and offer the nearest."""
+    if isinstance(value, str) and value in known:
+        return
+    nearest = difflib.get_close_matches(str(value).lower(), known, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    raise InputError(f"Unknown {kind} {value!r}.{hint} Choose from: {', '.join(known)}.")
+
+
+def check_count(name: str, value: object, least: int) -> None:
+    """Refuse a `value` that is not a whole number of at least `least`."""
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def first_line(error: BaseException) -> str:
+    """Another library's error, cut to fit inside one of ours."""
+    return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import a package that only one feature needs."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise UnavailableError(
+            f"This needs {module}, which comes with the {extra!r} extra. "
+            f'In your maple-gym checkout, run: pip install ".[{extra}]"'
+        ) from error

@@ -1,0 +1,44 @@
+"""Where cached files live, and how a file is written so that nobody sees half of it."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from maple_gym.core.arrays import Picture
+
+
+def cache_folder() -> Path:
+    """`$MAPLE_GYM_CACHE`, or else the system's usual place."""
+    import pooch
+
+    return Path(os.environ.get("MAPLE_GYM_CACHE") or pooch.os_cache("maple-gym"))
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
+    """Yield a file that takes the place of `path` only once it is whole and on disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
+    try:
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_write(path) as file:
+        file.write(text.encode())
+
+
+def write_picture(path: Path, picture: Picture) -> None:
+    from PIL import Image
+
+    with atomic_write(path) as file:
+        Image.fromarray(picture).save(file, "png")

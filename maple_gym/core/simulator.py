@@ -1,0 +1,65 @@
+"""The dynamics of an environment, written once, for a batch."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from gymnasium import spaces
+
+from maple_gym.core.arrays import Bools, Floats, Ints, Picture
+from maple_gym.core.task import Task
+
+
+class Batch(NamedTuple):
+    """What a simulator reads and overwrites in each step: one row an episode."""
+
+    actions: Ints
+    observations: Floats
+    concepts: Floats
+    task_reward: Floats
+    terminated: Bools
+    success: Bools
+
+    @classmethod
+    def zeros(cls, size: int, observations: int, concepts: int) -> "Batch":
+        return cls(
+            actions=np.zeros(size, np.int64),
+            observations=np.zeros((size, observations), np.float32),
+            concepts=np.zeros((size, concepts), np.float32),
+            task_reward=np.zeros(size),
+            terminated=np.zeros(size, np.bool_),
+            success=np.zeros(size, np.bool_),
+        )
+
+
+class Simulator(Protocol):
+    """Episodes side by side, each with its own random stream.
+
+    `SingleEnv` and `BatchEnv` give it Gymnasium's two interfaces. They check actions, copy results
+    out of `batch`, and decide when an episode restarts.
+    """
+
+    batch: Batch
+    observation_space: spaces.Box[Any]
+    action_space: spaces.Discrete[np.int64]
+
+    @property
+    def task(self) -> Task: ...
+
+    def seed(self, episode: int, rng: np.random.Generator) -> None:
+        """Start one episode's random stream from `rng`."""
+
+    def configure(self, options: Mapping[str, Any]) -> None:
+        """Take `reset`'s options, which hold for every restart until the next call."""
+
+    def restart(self, which: Bools) -> None:
+        """Begin new episodes in these rows of `batch`, with no concepts and no reward."""
+
+    def step(self) -> None:
+        """Take `batch.actions`. An episode that has ended stays as it is and reports nothing."""
+
+    def action_masks(self) -> Bools:
+        """(episodes, actions) Whether each action differs from all before it."""
+
+    def render(self, episode: int) -> Picture:
+        """A picture of one episode so far."""

@@ -1,0 +1,69 @@
+"""A simulator with a batch of one, as a `gymnasium.Env`."""
+
+import operator
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from maple_gym.core.arrays import Bools, Floats, Picture
+from maple_gym.core.errors import InputError, check_choice
+from maple_gym.core.simulator import Simulator
+
+METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 4}
+THE_ONE = np.ones(1, np.bool_)
+
+
+def check_render_mode(render_mode: str | None) -> str | None:
+    if render_mode is not None:
+        check_choice("render mode", render_mode, METADATA["render_modes"])
+    return render_mode
+
+
+class SingleEnv(gym.Env[Floats, Any]):
+    """Reports `info["concepts"]` and `info["task_reward"]`; its reward is always zero."""
+
+    metadata = METADATA
+
+    def __init__(self, simulator: Simulator, render_mode: str | None = None) -> None:
+        self.simulator = simulator
+        self.task = simulator.task
+        self.observation_space = simulator.observation_space
+        self.action_space = simulator.action_space
+        self.render_mode = check_render_mode(render_mode)
+        self._action_count = int(simulator.action_space.n)
+        self._seeded = False
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Floats, dict[str, Any]]:
+        if seed is not None or not self._seeded:
+            super().reset(seed=seed)
+            self.simulator.seed(0, self.np_random)
+            self._seeded = True
+        self.simulator.configure(options or {})
+        self.simulator.restart(THE_ONE)
+        return self.simulator.batch.observations[0].copy(), {}
+
+    def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+        try:
+            index = operator.index(action)
+        except TypeError:
+            index = -1
+        if not 0 <= index < self._action_count:
+            raise InputError(f"The action {action!r} is outside {self.action_space}.")
+        actions, observations, concepts, task_reward, terminated, success = self.simulator.batch
+        actions[0] = index
+        self.simulator.step()
+        info = {"concepts": concepts[0].copy(), "task_reward": task_reward.item()}
+        ended = terminated.item()
+        if ended:
+            info["is_success"] = success.item()
+        return observations[0].copy(), 0.0, ended, False, info
+
+    def action_masks(self) -> Bools:
+        """Which actions are distinct now, in the form that `MaskablePPO` asks for."""
+        return self.simulator.action_masks()[0]
+
+    def render(self) -> Picture | None:
+        return self.simulator.render(0) if self.render_mode else None

@@ -1,0 +1,135 @@
+"""A simulator as a native `gymnasium.vector.VectorEnv`."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from gymnasium.utils import seeding
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from maple_gym.core.arrays import Bools, Floats, Ints, Picture
+from maple_gym.core.errors import InputError, check_count
+from maple_gym.core.simulator import Simulator
+from maple_gym.core.single import METADATA, check_render_mode
+
+
+class BatchEnv(VectorEnv[Any, Any, Any]):
+    """With `reset(seed=s)`, row `i` plays the episodes of a `SingleEnv` seeded with `s + i`.
+
+    The step after an episode's end only starts the next one. It is no transition: its concepts
+    and task reward are zero, and `info["_concepts"]` is false.
+    """
+
+    metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+
+    def __init__(
+        self,
+        simulator: Simulator,
+        render_mode: str | None = None,
+        max_episode_steps: int | None = None,
+    ) -> None:
+        if max_episode_steps is not None:
+            check_count("max_episode_steps", max_episode_steps, 1)
+        self.simulator = simulator
+        self.task = simulator.task
+        self.num_envs = len(simulator.batch.actions)
+        self.single_observation_space = simulator.observation_space
+        self.single_action_space = simulator.action_space
+        self.observation_space = batch_space(simulator.observation_space, self.num_envs)
+        self.action_space = batch_space(simulator.action_space, self.num_envs)
+        self.render_mode = check_render_mode(render_mode)
+        self._step_limit = max_episode_steps or np.iinfo(np.int64).max
+        self._steps = np.zeros(self.num_envs, np.int64)
+        self._ended = np.zeros(self.num_envs, np.bool_)
+        self._seeded = False
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Floats, dict[str, Any]]:
+        """Restart every row, or only those of `options["reset_mask"]`."""
+        options = dict(options or {})
+        mask = options.pop("reset_mask", None)
+        if mask is None:
+            self.simulator.configure(options)
+            mask = np.ones(self.num_envs, np.bool_)
+        elif options or not self._seeded or np.shape(mask) != (self.num_envs,):
+            raise InputError(
+                f"reset_mask takes {self.num_envs} booleans and no other option, and must follow "
+                "a reset of every environment."
+            )
+        which = np.array(mask, np.bool_)
+        if seed is not None or not self._seeded:
+            self._seed(seed, which)
+        self._restart(which)
+        return self.simulator.batch.observations.copy(), {}
+
+    def step(self, actions: Any) -> tuple[Floats, Floats, Bools, Bools, dict[str, Any]]:
+        batch = self.simulator.batch
+        batch.actions[:] = self._checked(actions)
+        self.simulator.step()
+        self._steps += 1
+        moved = ~self._ended
+        self._restart(self._ended)
+        truncated = self._steps >= self._step_limit
+        self._ended = batch.terminated | truncated
+        info = {
+            "concepts": batch.concepts.copy(),
+            "_concepts": moved,
+            "task_reward": batch.task_reward.copy(),
+            "_task_reward": moved.copy(),
+            "is_success": batch.success.copy(),
+            "_is_success": batch.terminated.copy(),
+        }
+        reward = np.zeros(self.num_envs)
+        return batch.observations.copy(), reward, batch.terminated.copy(), truncated, info
+
+    def action_masks(self) -> Bools:
+        """(num_envs, actions) Which actions are distinct now."""
+        return self.simulator.action_masks()
+
+    def render(self) -> tuple[Picture, ...] | None:
+        if self.render_mode is None:
+            return None
+        return tuple(self.simulator.render(episode) for episode in range(self.num_envs))
+
+    def _seed(self, seed: int | Sequence[int | None] | None, which: Bools) -> None:
+        seeds: Sequence[int | None] = [None] * self.num_envs
+        if isinstance(seed, int | Integral):
+            super().reset(seed=int(seed))
+            seeds = range(int(seed), int(seed) + self.num_envs)
+        elif seed is not None:
+            seeds = seed
+        if len(seeds) != self.num_envs:
+            raise InputError(f"Got {len(seeds)} seeds for {self.num_envs} environments.")
+        for episode in np.flatnonzero(which).tolist():
+            if seeds[episode] is not None:
+                self.simulator.seed(episode, seeding.np_random(seeds[episode])[0])
+            elif not self._seeded:
+                self.simulator.seed(episode, self.np_random)
+        self._seeded = True
+
+    def _restart(self, which: Bools) -> None:
+        self.simulator.restart(which)
+        self._steps[which] = 0
+        self._ended = self._ended & ~which
+
+    def _checked(self, actions: Any) -> Ints:
+        array = np.asarray(actions)
+        if array.shape != (self.num_envs,) or array.dtype.kind not in "iu":
+            raise InputError(
+                f"Actions must be {self.num_envs} integers, not an array of {array.dtype} with "
+                f"shape {array.shape}."
+            )
+        outside = (array < 0) | (array >= self.simulator.action_space.n)
+        if outside.any():
+            row = outside.argmax()
+            raise InputError(
+                f"The action {array[row]} of environment {row} is outside "
+                f"{self.single_action_space}."
+            )
+        return array
