@@ -1,0 +1,9 @@
+"""The environments, one folder each. Importing this registers them and loads none."""
+
+import gymnasium as gym
+
+gym.register(
+    "OSMRouting-v0",
+    entry_point="maple_gym.envs.routing.env:OSMRoutingEnv",
+    vector_entry_point="maple_gym.envs.routing.env:OSMRoutingVectorEnv",
+)

@@ -1,0 +1,1 @@
+"""OSMRouting-v0: drive across a real road map."""

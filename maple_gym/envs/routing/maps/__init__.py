@@ -1,0 +1,1 @@
+"""From whatever names a map to the arrays that a car drives on."""

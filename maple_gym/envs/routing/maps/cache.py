@@ -1,0 +1,77 @@
+"""Compile each map once, under a name made from its content."""
+
+import hashlib
+import os
+import warnings
+import zipfile
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+from weakref import WeakValueDictionary
+
+from maple_gym.core.errors import MapleWarning
+from maple_gym.core.files import cache_folder
+from maple_gym.envs.routing.maps.geometry import Box
+from maple_gym.envs.routing.maps.roadmap import RoadMap
+from maple_gym.envs.routing.maps.sources import file_digest, find_source
+
+_in_memory: WeakValueDictionary[Path, RoadMap] = WeakValueDictionary()
+
+
+def load_map(
+    map: Any, box: Box | None = None, elevation: str | os.PathLike[str] | None = None
+) -> RoadMap:
+    """Environments in one process share one copy."""
+    source = find_source(map, box)
+    raster = None if elevation is None else Path(elevation).expanduser()
+    content = (source.digest, box, raster and file_digest(raster, "elevation"), _compiler_digest())
+    path = (
+        cache_folder() / "maps" / f"{hashlib.sha256(repr(content).encode()).hexdigest()[:32]}.npz"
+    )
+
+    def build() -> RoadMap:
+        from maple_gym.envs.routing.maps.compile import compile_map
+
+        return compile_map(source.read(), source.name, raster)
+
+    road_map = _in_memory[path] = _in_memory.get(path) or _stored(path) or _build_once(path, build)
+    for note in road_map.notes:
+        warnings.warn(note, MapleWarning, stacklevel=2)
+    return road_map
+
+
+def _stored(path: Path) -> RoadMap | None:
+    """None for a file that is missing or damaged."""
+    try:
+        return RoadMap.load(path)
+    except (OSError, ValueError, KeyError, EOFError, NotImplementedError, zipfile.BadZipFile):
+        return None
+
+
+def _build_once(path: Path, build: Callable[[], RoadMap]) -> RoadMap:
+    """Of processes that start together, one compiles and the rest wait for its file."""
+    from filelock import FileLock
+
+    with ExitStack() as held:
+        with suppress(OSError):  # a cache that cannot be written is reported below
+            path.parent.mkdir(parents=True, exist_ok=True)
+            held.enter_context(FileLock(path.with_suffix(".lock")))
+        if road_map := _stored(path):
+            return road_map
+        road_map = build()
+        try:
+            road_map.save(path)
+        except OSError as error:
+            message = f"The compiled map was not cached ({error}). Set MAPLE_GYM_CACHE to a folder."
+            warnings.warn(message, MapleWarning, stacklevel=2)
+        return road_map
+
+
+@cache
+def _compiler_digest() -> str:
+    """Any change to the code that compiles a map retires what the old code compiled."""
+    here = Path(__file__).parent
+    sources = [*here.glob("*.py"), here.parent / "concepts.py", here.parents[2] / "core/concept.py"]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources))).hexdigest()

@@ -1,0 +1,105 @@
+"""The environment's options, checked."""
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from maple_gym.core.errors import InputError, check_choice, check_count
+from maple_gym.envs.routing.maps.geometry import Box
+
+AVOIDABLE = ("tolls", "motorways", "unpaved")
+SPLITS = ("train", "test")
+Point = tuple[float, float]  # latitude, longitude
+
+
+@dataclass(frozen=True)
+class Options:
+    """`OSMRoutingEnv` says what each means."""
+
+    map: Any = "helsinki"
+    bbox: Box | None = None
+    elevation: str | os.PathLike[str] | None = None
+    avoid: tuple[str, ...] = ()
+    origin: Point | None = None
+    destination: Point | None = None
+    trip_km: tuple[float, float] | None = None
+    destinations: int | None = None
+    split: str = "train"
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> "Options":
+        for name in given:
+            check_choice("option", name, [field.name for field in fields(cls)])
+        values = {name: value for name, value in given.items() if value is not None}
+        if "origin" in values or "destination" in values:
+            values["origin"], values["destination"] = trip_ends(values)
+        for name, parse in (("bbox", _box), ("avoid", _avoided), ("trip_km", _trip_range)):
+            if name in values:
+                values[name] = parse(values[name])
+        options = cls(**values)
+        check_choice("split", options.split, SPLITS)
+        if options.destinations is not None:
+            check_count("destinations", options.destinations, 1)
+        if not isinstance(options.elevation, str | os.PathLike | None):
+            raise InputError(f"elevation must be a raster's path, not {options.elevation!r}.")
+        return options
+
+    def as_json(self) -> dict[str, Any]:
+        """Those that differ from the defaults."""
+        return {
+            field.name: list(value) if isinstance(value, tuple) else _plain(value)
+            for field in fields(self)
+            if (value := getattr(self, field.name)) != field.default
+        }
+
+
+def trip_ends(given: Mapping[str, Any]) -> tuple[Point, Point]:
+    if given.get("origin") is None or given.get("destination") is None:
+        raise InputError("Give both origin and destination, or neither for random trips.")
+    return _point("origin", given["origin"]), _point("destination", given["destination"])
+
+
+def _plain(value: Any) -> int | str:
+    return value if isinstance(value, int) else str(value)
+
+
+def _numbers(name: str, value: Any, form: str) -> tuple[float, ...]:
+    """From a sequence, or from text with commas as a command line gives it."""
+    try:
+        numbers = tuple(map(float, value.split(",") if isinstance(value, str) else value))
+    except (TypeError, ValueError):
+        numbers = ()
+    if len(numbers) != form.count(",") + 1 or not all(map(math.isfinite, numbers)):
+        raise InputError(f"{name} must be the numbers {form}, not {value!r}.")
+    return numbers
+
+
+def _point(name: str, value: Any) -> Point:
+    latitude, longitude = _numbers(name, value, "latitude,longitude")
+    if abs(latitude) > 90 or abs(longitude) > 180:
+        raise InputError(f"The {name} {value!r} is not on Earth; give latitude, then longitude.")
+    return latitude, longitude
+
+
+def _box(value: Any) -> Box:
+    box = Box(*_numbers("bbox", value, "west,south,east,north"))
+    if not (-180 <= box.west < box.east <= 180 and -90 <= box.south < box.north <= 90):
+        raise InputError(f"bbox must be west,south,east,north in degrees, not {value!r}.")
+    return box
+
+
+def _trip_range(value: Any) -> tuple[float, float]:
+    shortest, longest = _numbers("trip_km", value, "shortest,longest")
+    if not 0 <= shortest < longest:
+        raise InputError(f"trip_km must have 0 <= shortest < longest, not {value!r}.")
+    return shortest, longest
+
+
+def _avoided(value: Any) -> tuple[str, ...]:
+    kinds = value if isinstance(value, list | tuple | set | frozenset) else str(value).split(",")
+    kinds = [name for kind in kinds if (name := str(kind).strip().lower())]
+    for kind in kinds:
+        check_choice("kind of road to avoid", kind, AVOIDABLE)
+    return tuple(sorted(set(kinds)))

@@ -1,0 +1,110 @@
+"""Routing as a `Task`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from maple_gym.core.arrays import Picture
+from maple_gym.core.concept import Weights, weight_vector
+from maple_gym.core.errors import InputError
+from maple_gym.core.single import THE_ONE, SingleEnv
+from maple_gym.core.trajectory import Start, Trajectory
+from maple_gym.envs.routing.concepts import CONCEPTS
+from maple_gym.envs.routing.planner import actions_for, best_route
+from maple_gym.envs.routing.route import Route
+
+if TYPE_CHECKING:
+    from maple_gym.envs.routing.simulator import RoutingSimulator
+
+
+class RoutingTask:
+    """Implements `Task`. Its planner is exact."""
+
+    def __init__(self, simulator: "RoutingSimulator") -> None:
+        self._simulator = simulator
+        road_map, options = simulator.world.map, simulator.options
+        self.id = "OSMRouting-v0"
+        self.options: Mapping[str, Any] = options.as_json()
+        self.baseline: tuple[str, Mapping[str, float]] = ("quickest", {"time": 1.0})
+        self.held_out: Mapping[str, Any] = {} if options.origin else {"split": "test"}
+        costs = zip(CONCEPTS, road_map.scales.tolist(), road_map.graph.amounts[0], strict=True)
+        self.concepts = tuple(
+            replace(concept, scale=-scale, constant=bool(cost == 0))
+            for concept, scale, cost in costs
+        )
+
+    def fresh_env(self) -> SingleEnv:
+        return SingleEnv(self._simulator.spare())
+
+    def current_start(self) -> Start:
+        return self._single().start(0)
+
+    def random_start(self, rng: np.random.Generator) -> Start:
+        spare = self._simulator.spare()
+        spare.seed(0, rng)
+        spare.configure({})
+        spare.restart(THE_ONE)
+        return spare.start(0)
+
+    def plan(self, weights: Weights, start: Start | None = None) -> Trajectory:
+        vector = weight_vector(weights, self.concepts)
+        simulator = self._single() if start is None else self._car_at(start)
+        network, position = simulator.trips.network, simulator.position(0)
+        edges = best_route(network, position, vector)
+        late = len(edges) > 0 and network.head[edges[-1]] != position.destination
+        return Trajectory(
+            task=self,
+            start=simulator.start(0),
+            actions=actions_for(network, position, edges),
+            concepts=0 - network.costs[edges].sum(axis=0, dtype=np.float64),
+            task_reward=-position.penalty if late else 0.0,
+            success=not late if len(edges) else bool(simulator.batch.success[0]),
+        )
+
+    def route(self, trajectory: Trajectory) -> Route:
+        """The trajectory on the map: its line, its ways, its length."""
+        before = list(trajectory.start.get("after", ()))
+        car = self._car_at(trajectory.start | {"after": before + trajectory.actions.tolist()})
+        return _route_of(car, 0, skipped=len(before))
+
+    def measure(self, trajectory: Trajectory) -> dict[str, float]:
+        route = self.route(trajectory)
+        return {"minutes": route.duration_s / 60, "km": route.length_m / 1000}
+
+    def describe(self, trajectory: Trajectory) -> str:
+        return self.route(trajectory).in_words()
+
+    def draw(self, trajectories: Sequence[Trajectory], labels: Sequence[str] = ()) -> Picture:
+        from maple_gym.envs.routing.picture import draw_routes
+
+        routes = [self.route(trajectory) for trajectory in trajectories]
+        return draw_routes(self._simulator.world.map, routes, labels)
+
+    def draw_progress(self, simulator: "RoutingSimulator", episode: int) -> Picture:
+        from maple_gym.envs.routing.picture import draw_routes
+
+        return draw_routes(simulator.world.map, [_route_of(simulator, episode)], ["so far"])
+
+    def _single(self) -> "RoutingSimulator":
+        if len(self._simulator.fleet.cars) > 1:
+            raise InputError(
+                "A vector environment has no one current state. Pass start=task.random_start(rng)."
+            )
+        return self._simulator
+
+    def _car_at(self, start: Start) -> "RoutingSimulator":
+        spare = self._simulator.spare()
+        spare.configure(start)
+        spare.restart(THE_ONE)
+        return spare
+
+
+def _route_of(simulator: "RoutingSimulator", episode: int, skipped: int = 0) -> Route:
+    trips, edges = simulator.trips, simulator.driven(episode)
+    trip = trips.table[simulator.fleet.cars["trip"][episode]]
+    origin = [trip["origin"], *trips.graph.head[edges[:skipped]]][-1]
+    return Route.along(
+        simulator.world.map, trips.graph, origin, trip["destination"], edges[skipped:]
+    )

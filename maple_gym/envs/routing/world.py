@@ -1,0 +1,171 @@
+"""A map with its avoided roads taken out, and the trips that can be driven on it."""
+
+from dataclasses import replace
+from functools import cached_property
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from maple_gym.core.arrays import Bools, Ints
+from maple_gym.core.errors import InputError
+from maple_gym.envs.routing.maps.cache import load_map
+from maple_gym.envs.routing.maps.geometry import Box, distance_m, metres_per_degree
+from maple_gym.envs.routing.maps.roadmap import Graph, RoadMap
+from maple_gym.envs.routing.maps.rules import Control
+from maple_gym.envs.routing.maps.search import core_junctions, random_trips, usual_trips
+from maple_gym.envs.routing.options import Options, Point
+from maple_gym.envs.routing.trips import Trips
+
+ORIGINS_EACH = 256
+MOST_DESTINATIONS, FEWEST_DESTINATIONS = 640, 10
+TABLE_BYTES = 400e6  # between those two, the pool is as large as fits in this
+HELD_OUT = 5  # one destination in so many
+OFF_MAP_M = 500.0
+SAME_BLOCK_M = 60.0
+
+_shared: WeakValueDictionary[tuple[RoadMap, Options], "World"] = WeakValueDictionary()
+
+
+def open_world(options: Options) -> "World":
+    """Environments that differ only in their split or their given trip share all searches."""
+    road_map = load_map(options.map, options.bbox, options.elevation)
+    common = replace(options, map=None, origin=None, destination=None, split="train")
+    world = _shared[road_map, common] = _shared.get((road_map, common)) or World(road_map, common)
+    return world
+
+
+class World:
+    def __init__(self, road_map: RoadMap, options: Options) -> None:
+        self.map = road_map
+        self.options = options
+        self._avoiding = f" while avoiding {' and '.join(options.avoid)}" if options.avoid else ""
+        self.usable = _usable(road_map, options.avoid)
+        if not self.usable.any():
+            raise InputError(f"The map has no road left{self._avoiding}.")
+        self.graph = road_map.graph if self.usable.all() else self._graph_with()
+        self.most_exits = int(np.bincount(road_map.segments.tail).max())
+        self._last_given: Trips | None = None
+
+    @cached_property
+    def pool(self) -> Trips:
+        """The trips that are drawn at random, of both splits."""
+        fitting = int(TABLE_BYTES / self.graph.amounts.nbytes)
+        size = self.options.destinations or min(
+            max(fitting, FEWEST_DESTINATIONS), MOST_DESTINATIONS
+        )
+        if km := self.options.trip_km:
+            goals = list(random_trips(self.graph, km, size, ORIGINS_EACH))
+            problem = f"The map has no trip of {km[0]:g} to {km[1]:g} km. Change trip_km."
+        else:
+            goals = usual_trips(self.graph, size, ORIGINS_EACH)
+            problem = (
+                f"No two junctions of the map can be reached from each other{self._avoiding}, so "
+                "it has no random trips. Give an origin and a destination."
+            )
+        if not goals:
+            raise InputError(problem)
+        return Trips(self.graph, self.map.scales, goals)
+
+    def goals_of(self, split: str) -> range:
+        """The pool's order is random, so its last fifth is a fair sample to hold out."""
+        count = len(self.pool.goal_start) - 1
+        training = count - count // HELD_OUT
+        if split == "test" and training == count:
+            raise InputError(f"split='test' needs {HELD_OUT} destinations, and there are {count}.")
+        return range(training) if split == "train" else range(training, count)
+
+    def given(self, origin: Point, destination: Point) -> Trips:
+        """The one trip between the road nodes nearest to two points."""
+        if self._last_given is None or self._last_given.asked != (origin, destination):
+            self._last_given = self._trip_between((origin, destination))
+        return self._last_given
+
+    def point(self, node: int) -> Point:
+        longitude, latitude = self.map.lonlat[node].tolist()
+        return latitude, longitude
+
+    def _trip_between(self, points: tuple[Point, Point]) -> Trips:
+        names = ("origin", "destination")
+        nodes = [self._on_map(name, point) for name, point in zip(names, points, strict=True)]
+        if nodes[0] == nodes[1]:
+            raise InputError(
+                f"The origin {points[0]} and the destination {points[1]} are at the same spot of "
+                "road. Choose points farther apart."
+            )
+        if trips := self._drivable(nodes, points):
+            return trips
+        # The nearest road may be a gated lane or a ramp off the map, beside one that would do.
+        hint = ""
+        if len(core_junctions(self.graph)):
+            snapped = [self._nearest(point, self._core_segments) for point in points]
+            if all(metres <= SAME_BLOCK_M for _, metres in snapped) and (
+                trips := self._drivable([node for node, _ in snapped], points)
+            ):
+                return trips
+            start, end = (self.point(node) for node, _ in snapped)
+            hint = f" The nearest points of the main network are {start} and {end}."
+        raise InputError(
+            f"The destination {points[1]} is unreachable from {points[0]}{self._avoiding}: "
+            f"no legal route joins them on this map.{hint}"
+        )
+
+    def _drivable(self, nodes: list[int], asked: tuple[Point, Point]) -> Trips | None:
+        graph = self.graph if np.isin(nodes, self.graph.node).all() else self._graph_with(*nodes)
+        origin, destination = np.searchsorted(graph.node, nodes)
+        trips = Trips(graph, self.map.scales, [(int(destination), np.array([origin]))], asked)
+        return trips if origin != destination and trips.prepare(0) else None
+
+    def _on_map(self, name: str, point: Point) -> int:
+        node, metres = self._nearest(point, np.flatnonzero(self.usable))
+        if metres > OFF_MAP_M:
+            box = Box.around(self.map.lonlat)
+            raise InputError(
+                f"The {name} {point} is off the map, {metres / 1000:,.1f} km from the nearest road"
+                f"{self._avoiding}. Give latitude ({box.south:.4f} to {box.north:.4f}), then "
+                f"longitude ({box.west:.4f} to {box.east:.4f})."
+            )
+        return node
+
+    def _nearest(self, point: Point, among: Ints) -> tuple[int, float]:
+        """The nearer end of the nearest of these segments, and the distance to that segment."""
+        lonlat, segments = np.array(point[::-1]), self.map.segments
+        scale = metres_per_degree(point[0])
+        east, north = ((self.map.lonlat[:, axis] - lonlat[axis]) * scale[axis] for axis in (0, 1))
+        # No segment is nearer than its tail less its length, which rules out nearly all.
+        to_tail = np.sqrt(east**2 + north**2)[segments.tail[among]]
+        near = among[to_tail - 1.01 * segments.metres[among] <= to_tail.min()]
+        ends = np.array([segments.tail[near], segments.head[near]])
+        tail, head = np.stack([east[ends], north[ends]], axis=-1)
+        along = head - tail
+        share = np.clip(-np.vecdot(tail, along) / np.maximum(np.vecdot(along, along), 1e-9), 0, 1)
+        foot = tail + share[:, None] * along
+        best = np.vecdot(foot, foot).argmin()
+        metres = distance_m(lonlat, lonlat + foot[best] / scale)
+        return int(ends[int(share[best] > 0.5), best]), float(metres)
+
+    @cached_property
+    def _core_segments(self) -> Ints:
+        graph = self.graph
+        originals = graph.tail >= 0
+        lengths = (graph.path_stop - graph.path_start)[originals]
+        return graph.path[np.repeat(graph.core[originals], lengths)]
+
+    def _graph_with(self, *stops: int) -> Graph:
+        from maple_gym.envs.routing.maps.graph import build_graph
+
+        road_map = self.map
+        return build_graph(
+            road_map.segments, road_map.control, road_map.restrictions, self.usable, stops
+        )
+
+
+def _usable(road_map: RoadMap, avoid: tuple[str, ...]) -> Bools:
+    segments, ways = road_map.segments, road_map.ways
+    usable = np.ones(len(segments.way), np.bool_)
+    for kind in avoid:
+        flagged = {"tolls": ways.toll, "motorways": ways.motorway, "unpaved": ways.unpaved}[kind]
+        usable &= ~flagged[segments.way]
+    if "tolls" in avoid:
+        booth = (road_map.control & int(Control.TOLL_BOOTH)) > 0
+        usable &= ~(booth[segments.tail] | booth[segments.head])
+    return usable
