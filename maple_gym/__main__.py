@@ -1,0 +1,3 @@
+from maple_gym.app.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The command line. It parses, calls a workflow, and prints."""

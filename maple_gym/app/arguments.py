@@ -1,0 +1,41 @@
+"""The `name=value` lists of the command line."""
+
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from maple_gym.core.errors import InputError
+
+
+def parse_weights(text: str | None) -> dict[str, float] | None:
+    if text is None:
+        return None
+    weights = {}
+    for name, value in _pairs(filter(str.strip, text.split(",")), "safety=2,scenic=1").items():
+        try:
+            weights[name] = float(value)
+        except ValueError:
+            raise InputError(f"The weight of {name!r} is {value!r}; give a number.") from None
+    return weights
+
+
+def parse_options(items: Iterable[str], **flags: Any) -> dict[str, Any]:
+    """A value is JSON where it parses as such, and text otherwise. Flags left out are None."""
+    options: dict[str, Any] = _pairs(items, "trip_km=1,5")
+    for name, value in options.items():
+        with suppress(ValueError):
+            options[name] = json.loads(value)
+    return options | {name: value for name, value in flags.items() if value is not None}
+
+
+def _pairs(items: Iterable[str], example: str) -> dict[str, str]:
+    pairs = {}
+    for item in items:
+        name, equals, value = (part.strip() for part in item.partition("="))
+        if not equals:
+            raise InputError(f"{item!r} is not name=value. Write, for example, {example}.")
+        if name.lower() in pairs:
+            raise InputError(f"{name!r} is given twice.")
+        pairs[name.lower()] = value
+    return pairs

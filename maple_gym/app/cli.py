@@ -1,0 +1,161 @@
+"""`maple-gym`. Results go to standard output, and everything else to standard error."""
+
+import json
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from maple_gym import __version__
+from maple_gym.app.arguments import parse_options, parse_weights
+from maple_gym.core.errors import InputError, MapleError, check_choice
+from maple_gym.language import DEFAULT_MODEL
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Map = Annotated[
+    str | None,
+    Option("--map", help="A named map, a map file or a place name.", show_default="helsinki"),
+]
+Preference = Annotated[Path | None, Option(metavar="FILE", help="A saved preference to use.")]
+WEIGHTS = "NAME=WEIGHT,..."
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def commands(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Reinforcement learning from a person's preferences."""
+
+
+@app.command()
+def train(
+    env: Annotated[str, Argument(metavar="ENV", help="An environment, such as OSMRouting-v0.")],
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder, or an unfinished run's.")],
+    instruction: Annotated[str, Option(help="What you want, in plain English.")] = "",
+    teacher: Annotated[str | None, Option(help="Who answers.", show_default="terminal")] = None,
+    simulate: Annotated[
+        str | None, Option(metavar=WEIGHTS, help="Let a simulated person with these answer.")
+    ] = None,
+    preference: Preference = None,
+    questions: Annotated[int, Option(help="How many comparisons to ask for.")] = 10,
+    model: Annotated[str, Option(help="An entailment model's name or folder.")] = DEFAULT_MODEL,
+    agent: Annotated[str, Option(help="ppo, maskable-ppo or sac.")] = "ppo",
+    steps: Annotated[int | None, Option(help="Training steps.", show_default="by agent")] = None,
+    device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
+    seed: Annotated[int, Option(help="For the questions, the training and the evaluation.")] = 0,
+    map: Map = None,
+    option: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="An option of the environment.")
+    ] = None,
+) -> None:
+    """Learn a preference, train an agent on it, and write a report."""
+    if teacher is not None:
+        check_choice("teacher", teacher, ["terminal"])
+        if simulate is not None or preference is not None:
+            raise InputError("With --simulate or --preference nobody is asked. Drop --teacher.")
+    options, weights = parse_options(option or [], map=map), parse_weights(simulate)
+    from maple_gym.workflows.train import train
+
+    try:
+        results = train(
+            env,
+            out,
+            options=options,
+            instruction=instruction,
+            simulate=weights,
+            preference=preference,
+            questions=questions,
+            model=model,
+            agent=agent,
+            steps=steps,
+            device=device,
+            seed=seed,
+        )
+    except KeyboardInterrupt:
+        _tell("\nStopped. Every answer is saved; run the same command to carry on.")
+        raise
+    rows = results["evaluation"]
+    print(f"{'':14}" + "".join(f"{column:>10}" for column in rows["agent"]))
+    for contender, row in rows.items():
+        print(f"{contender:14}" + "".join(f"{value:10.3f}" for value in row.values()))
+    print(f"Report: {out / 'report.html'}")
+
+
+@app.command()
+def route(
+    origin: Annotated[str, Option("--from", metavar="LAT,LON", help="Where to start.")],
+    destination: Annotated[str, Option("--to", metavar="LAT,LON", help="Where to go.")],
+    map: Map = None,
+    weights: Annotated[
+        str | None, Option(metavar=WEIGHTS, help="What matters.", show_default="time=1")
+    ] = None,
+    preference: Preference = None,
+    avoid: Annotated[
+        list[str] | None, Option(metavar="KIND,...", help="tolls, motorways or unpaved.")
+    ] = None,
+    bbox: Annotated[
+        str | None, Option(metavar="W,S,E,N", help="Keep only the roads in this box.")
+    ] = None,
+    elevation: Annotated[
+        Path | None, Option(metavar="FILE", help="A GeoTIFF or SRTM raster.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write a .gpx, .png or .geojson file.")
+    ] = None,
+) -> None:
+    """Print the best route between two points, as a GeoJSON Feature."""
+    from maple_gym.workflows.route import route
+
+    feature = route(
+        origin,
+        destination,
+        weights=parse_weights(weights),
+        preference=preference,
+        out=out,
+        map=map,
+        avoid=",".join(avoid or []),
+        bbox=bbox,
+        elevation=elevation,
+    )
+    print(json.dumps(feature))
+
+
+def main() -> None:
+    """A mistake of the user's gets one line and a non-zero exit; a bug keeps its traceback."""
+    told: set[str] = set()
+
+    def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in told:
+            told.add(str(message))
+            _tell(f"Note: {message}")
+
+    warnings.showwarning = show_warning
+    try:
+        sys.exit(app(prog_name="maple-gym", standalone_mode=False))
+    except (MapleError, OSError) as error:
+        _tell(f"Error: {error}")
+        sys.exit(1)
+    except typer.TyperException as error:
+        _tell(error.format_message() if len(sys.argv) == 1 else f"Error: {error.format_message()}")
+        sys.exit(2)
+
+
+def _tell(message: str) -> None:
+    print(message, file=sys.stderr)

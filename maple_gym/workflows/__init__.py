@@ -1,0 +1,1 @@
+"""The whole jobs, each callable from Python."""

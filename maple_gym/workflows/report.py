@@ -1,0 +1,87 @@
+"""What a training run found, as numbers and as one self-contained page."""
+
+import base64
+import io
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+from PIL import Image
+
+from maple_gym.core.arrays import Picture
+from maple_gym.core.files import write_text
+from maple_gym.preferences.learner import Maple
+from maple_gym.workflows.charts import curve_chart, weights_chart
+from maple_gym.workflows.evaluation import Evaluation
+
+NEGLIGIBLE = 1e-4  # a difference in cost that is only rounding
+
+
+@dataclass(frozen=True)
+class Outcome:
+    learner: Maple
+    true_weights: dict[str, float] | None  # known only of a simulated person
+    agent: str
+    steps: int
+    curve: list[tuple[int, float, float]]
+    evaluation: Evaluation
+
+    @cached_property
+    def results(self) -> dict[str, Any]:
+        task = self.learner.task
+        return {
+            "environment": {"id": task.id, "options": dict(task.options)},
+            "instruction": self.learner.instruction,
+            "answers": len(self.learner.answers),
+            "weights": self.learner.weights,
+            "intervals": {name: list(ends) for name, ends in self.learner.intervals().items()},
+            "simulated_weights": self.true_weights,
+            "agent": self.agent,
+            "steps": self.steps,
+            "held_out": bool(task.held_out),
+            "episodes": len(self.evaluation.trajectories["agent"]),
+            "evaluation": self.evaluation.summary(),
+            "learning_curve": [list(point) for point in self.curve],
+        }
+
+
+def write_report(path: Path, outcome: Outcome) -> None:
+    learner, evaluation = outcome.learner, outcome.evaluation
+    task, baseline = learner.task, learner.task.baseline[0]
+
+    # The example is the median one among the starts where the preference changes the plan.
+    gains = evaluation.costs(baseline) - evaluation.costs("planner")
+    changed = [index for index in np.argsort(gains) if abs(gains[index]) > NEGLIGIBLE]
+    index = changed[len(changed) // 2] if changed else 0
+    example = {
+        name: evaluation.trajectories[name][index] for name in ("agent", "planner", baseline)
+    }
+    shown_by = example["agent"].task
+
+    templates = Environment(
+        loader=PackageLoader("maple_gym.workflows", "."), autoescape=True, undefined=StrictUndefined
+    )
+    page = templates.get_template("report.html").render(
+        results=outcome.results,
+        baseline=baseline,
+        changed=len(changed),
+        constant=[concept.label for concept in task.concepts if concept.constant],
+        example={name: shown_by.describe(trajectory) for name, trajectory in example.items()},
+        picture=_embedded(shown_by.draw(list(example.values()), list(example))),
+        weights_chart=_embedded(weights_chart(learner, outcome.true_weights)),
+        curve_chart=_embedded(curve_chart(outcome.curve)),
+    )
+    write_text(path, page)
+
+
+def _embedded(image: Figure | Picture) -> str:
+    png = io.BytesIO()
+    if isinstance(image, Figure):
+        image.savefig(png, format="png", dpi=150)
+    else:
+        Image.fromarray(image).save(png, "png")
+    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()

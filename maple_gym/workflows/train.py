@@ -1,0 +1,158 @@
+"""The main job: learn a preference, train an agent on it, and report."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import torch
+
+from maple_gym import agents
+from maple_gym.agents.factory import check_device
+from maple_gym.core.concept import Weights, named, weight_vector
+from maple_gym.core.errors import InputError, check_choice, check_count
+from maple_gym.core.files import atomic_write, write_text
+from maple_gym.core.task import task_of
+from maple_gym.language import DEFAULT_MODEL
+from maple_gym.preferences.feedback import Feedback, Query, Teacher, check_text
+from maple_gym.preferences.learner import Maple
+from maple_gym.preferences.simulated import SimulatedTeacher
+from maple_gym.preferences.terminal import TerminalTeacher
+from maple_gym.workflows.evaluation import evaluate
+from maple_gym.workflows.folder import RunFolder
+from maple_gym.workflows.progress import Display, LearningCurve
+from maple_gym.workflows.report import Outcome, write_report
+from maple_gym.wrappers import LearnedReward
+
+
+def train(
+    env_id: str,
+    out: str | os.PathLike[str],
+    *,
+    options: Mapping[str, Any] | None = None,
+    instruction: str = "",
+    simulate: Weights | None = None,
+    teacher: Teacher | None = None,
+    preference: str | os.PathLike[str] | None = None,
+    questions: int = 10,
+    model: str = DEFAULT_MODEL,
+    agent: str = "ppo",
+    steps: int | None = None,
+    device: str = "auto",
+    seed: int = 0,
+    quiet: bool = False,
+) -> dict[str, Any]:
+    """Fill the folder `out`, and return what its `results.json` holds.
+
+    The answers come from a simulated person with the weights `simulate`, from `teacher`, or else
+    from the terminal. With a saved `preference` nothing is asked, and `simulate` only judges the
+    result. Called again after an interruption, it keeps the answers and trains afresh.
+    """
+    check_choice("environment", env_id, _environments())
+    check_choice("agent", agent, agents.AGENTS)
+    recipe = agents.AGENTS[agent]
+    steps = recipe.steps if steps is None else steps
+    for name, count, least in (("questions", questions, 0), ("steps", steps, 1), ("seed", seed, 0)):
+        check_count(name, count, least)
+    check_text("instruction", instruction)
+    check_device(device)
+    if preference is not None and (instruction or teacher):
+        raise InputError("A saved preference is used as it is. Drop the instruction or teacher.")
+    if simulate is not None and teacher is not None:
+        raise InputError("Choose either a simulated person or a teacher.")
+
+    display, folder, options = Display(quiet), RunFolder(Path(out)), dict(options or {})
+    display.say(f"Preparing {env_id}...")
+    envs = gym.make_vec(env_id, recipe.num_envs, **options)
+    task = task_of(envs)
+    unseen = gym.make(env_id, **(options | dict(task.held_out)))
+    unseen.reset(seed=seed)  # anything that cannot work should fail before a person is asked
+    true = (
+        None if simulate is None else named(weight_vector(simulate, task.concepts), task.concepts)
+    )
+    given = None if preference is None else Maple.load(preference, envs)
+    settings = {
+        "environment": env_id,
+        "options": task.options,
+        "instruction": instruction,
+        "simulate": true,
+        "preference": given and given.weights,
+        "seed": seed,
+    }
+
+    with folder.claimed(settings):
+        learner = given or _begin(envs, instruction, model, seed, folder, display)
+        learner.save(folder.preference)
+        if given is None:
+            teacher = SimulatedTeacher(simulate, seed=seed) if simulate is not None else teacher
+            _question(learner, teacher, questions, folder, display)
+        display.say(f"Learned: {_leading(learner.weights)}")
+
+        with display.bar(f"Training {agent}", steps) as advance, _one_thread():
+            curve = LearningCurve(steps, advance)
+            trained = agents.make(agent, LearnedReward(envs, learner), seed=seed, device=device)
+            trained.learn(steps, callback=curve)
+        with atomic_write(folder.policy) as file:
+            trained.save(file)  # type: ignore[arg-type]
+
+        display.say("Evaluating...")
+        evaluation = evaluate(trained, unseen, learner.weights, true, seed=seed)
+        outcome = Outcome(learner, true, agent, trained.num_timesteps, curve.points, evaluation)
+        write_text(folder.results, json.dumps(outcome.results, indent=1) + "\n")
+        write_report(folder.report, outcome)
+    return outcome.results
+
+
+def _environments() -> list[str]:
+    return [key for key, spec in gym.registry.items() if "maple_gym" in str(spec.entry_point)]
+
+
+def _begin(
+    env: Any, instruction: str, model: str, seed: int, folder: RunFolder, display: Display
+) -> Maple:
+    if folder.preference.exists():
+        learner = Maple.load(folder.preference, env)
+        display.say(f"Carrying on from {len(learner.answers)} saved answers.")
+    elif instruction.strip():
+        display.say(f"Reading {instruction!r}...")
+        learner = Maple(env, instruction, seed=seed, model=model)
+        display.say(f"From the words alone: {_leading(learner.weights)}")
+    else:
+        learner = Maple(env, seed=seed, model=model)
+    return learner
+
+
+def _question(
+    learner: Maple, teacher: Teacher | None, questions: int, folder: RunFolder, display: Display
+) -> None:
+    left = max(questions - len(learner.answers), 0)
+    if teacher is None:  # a live bar would draw over the prompt
+        learner.learn(TerminalTeacher(folder.question), left, save_to=folder.preference)
+        folder.question.unlink(missing_ok=True)
+        return
+    with display.bar(f"Asking {left} questions", left) as advance:
+
+        def counted(query: Query) -> Feedback | None:
+            advance(1)
+            return teacher(query)
+
+        learner.learn(counted, left, save_to=folder.preference)
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Networks this small gain nothing from more, and lose severalfold on a busy machine."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _leading(weights: dict[str, float]) -> str:
+    names = sorted(weights, key=lambda name: -abs(weights[name]))[:4]
+    return ", ".join(f"{name} {weights[name]:.2f}" for name in names) + ", ..."

@@ -1,0 +1,22 @@
+"""Fitting environments to agents. Import this as `maple_gym.wrappers`."""
+
+from typing import TYPE_CHECKING, Any
+
+from gymnasium.vector import VectorEnv
+
+from maple_gym.wrappers.actions import ContinuousActions
+from maple_gym.wrappers.reward import LearnedReward, RewardModel
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.vec_env import VecEnv
+
+__all__ = ["ContinuousActions", "LearnedReward", "RewardModel", "to_sb3"]
+
+
+def to_sb3(envs: VectorEnv[Any, Any, Any]) -> "VecEnv":
+    """A Gymnasium vector environment as Stable-Baselines3's `VecEnv`, with episodes logged."""
+    from stable_baselines3.common.vec_env import VecMonitor  # loads PyTorch
+
+    from maple_gym.wrappers.sb3 import SB3VecEnv
+
+    return VecMonitor(SB3VecEnv(envs))

@@ -1,0 +1,56 @@
+"""Continuous actions for a discrete environment."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+from gymnasium.utils import RecordConstructorArgs
+from gymnasium.vector import VectorActionWrapper, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from maple_gym.core.errors import InputError
+
+
+class ContinuousActions(gym.ActionWrapper[Any, Any, Any], RecordConstructorArgs):
+    """Give SAC the `Box` that it needs: one score for each action, of which the highest is taken.
+
+    `env` may be a single or a vector environment.
+    """
+
+    def __new__(cls, env: Any = None) -> Any:
+        return VectorContinuousActions(env) if isinstance(env, VectorEnv) else super().__new__(cls)
+
+    def __init__(self, env: Any) -> None:
+        RecordConstructorArgs.__init__(self)
+        super().__init__(env)
+        self.action_space = _scores_for(env.action_space)
+
+    def action(self, action: Any) -> Any:
+        return _highest(action, self.action_space, self.env.action_space)
+
+
+class VectorContinuousActions(VectorActionWrapper[Any, Any, Any, Any]):
+    """What `ContinuousActions` gives for a vector environment."""
+
+    def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
+        super().__init__(env)
+        self.single_action_space = _scores_for(env.single_action_space)
+        self.action_space = batch_space(self.single_action_space, env.num_envs)
+
+    def actions(self, actions: Any) -> Any:
+        return _highest(actions, self.action_space, self.env.single_action_space)
+
+
+def _scores_for(space: gym.Space[Any]) -> spaces.Box:
+    if not isinstance(space, spaces.Discrete):
+        raise InputError(f"ContinuousActions needs Discrete actions, not {space}.")
+    return spaces.Box(-1, 1, (int(space.n),), np.float32)
+
+
+def _highest(action: Any, space: gym.Space[Any], discrete: Any) -> Any:
+    scores = np.asarray(action)
+    # Agents that rescale their output can overshoot a bound by a rounding error.
+    if scores.shape != space.shape or not (np.abs(scores) <= 1 + 1e-5).all():
+        raise InputError(f"The action {scores.tolist()!s:.80} is outside {space}.")
+    return discrete.start + scores.argmax(axis=-1)
