@@ -7,14 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from platformdirs import user_cache_dir
+
 from maple_gym.core.arrays import Picture
 
 
 def cache_folder() -> Path:
     """`$MAPLE_GYM_CACHE`, or else the system's usual place."""
-    import pooch
-
-    return Path(os.environ.get("MAPLE_GYM_CACHE") or pooch.os_cache("maple-gym"))
+    return Path(os.environ.get("MAPLE_GYM_CACHE") or user_cache_dir("maple-gym"))
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from maple_gym.core.arrays import Floats, Ints
-from maple_gym.core.compiled import kernel
+from maple_gym.core.compiled import kernel, leaf_kernel
 from maple_gym.envs.routing.concepts import TIME
 from maple_gym.envs.routing.dynamics import CONCEPT_COUNT, list_exits
 from maple_gym.envs.routing.maps.queue import new_queue, pop, push
@@ -75,7 +75,7 @@ def _cheapest(network: Network, position: Position, weights: Floats) -> Ints:
     return np.array(backwards[::-1], np.int32)
 
 
-@kernel
+@leaf_kernel
 def _weighted(costs: Floats, edge: int, weights: Floats) -> float:
     total = 0.0
     for concept in range(CONCEPT_COUNT):

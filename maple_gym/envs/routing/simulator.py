@@ -1,12 +1,13 @@
 """A batch of cars on one map."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from maple_gym.core.arrays import Bools, Ints, Picture
+from maple_gym.core.compiled import bind
 from maple_gym.core.errors import InputError, check_count
 from maple_gym.core.simulator import Batch
 from maple_gym.core.trajectory import Start
@@ -41,6 +42,7 @@ class RoutingSimulator:
         self.task = RoutingTask(self)
         self._reset_options: dict[str, Any] = {}
         self._departure: Departure | None = None
+        self._step: Callable[[], None] | None = None  # unbound when one of its arrays is replaced
         if world is None and (options.origin or options.trip_km):  # refuse these now, not later
             departure_of(self.world, options, {})
 
@@ -49,8 +51,10 @@ class RoutingSimulator:
 
     def configure(self, options: Mapping[str, Any]) -> None:
         if options or self._reset_options or self._departure is None:
-            self._departure = departure_of(self.world, self.options, options)
-            self._reset_options = dict(options)
+            departure = departure_of(self.world, self.options, options)
+            if self._departure and self._departure.trips is not departure.trips:
+                self._step = None
+            self._departure, self._reset_options = departure, dict(options)
 
     def restart(self, which: Bools) -> None:
         trips, goals, trip, after = self._departure or self._not_reset()
@@ -65,14 +69,15 @@ class RoutingSimulator:
                 trips.prepare(drawn)
         if (lacking := trips.longest_deadline - self.fleet.driven.shape[1]) > 0:
             driven = np.pad(self.fleet.driven, [(0, 0), (0, lacking)])
-            self.fleet = self.fleet._replace(driven=driven)
+            self.fleet, self._step = self.fleet._replace(driven=driven), None
         dynamics.begin(trips.network, self.fleet, self.batch, which, trips.table)
         if after:
             self._replay(which, after)
 
     def step(self) -> None:
-        network = (self._departure or self._not_reset()).trips.network
-        dynamics.step(network, self.fleet, self.batch)
+        if self._step is None:
+            self._step = bind(dynamics.step, self.trips.network, self.fleet, self.batch)
+        self._step()
 
     def action_masks(self) -> Bools:
         counts = np.maximum(self.fleet.cars["exit_count"], 1)
@@ -123,7 +128,7 @@ class RoutingSimulator:
 
     def __getstate__(self) -> dict[str, Any]:
         """The map and its searches stay behind, to be found again in the cache."""
-        return vars(self) | {"world": None, "_departure": self._departure is not None}
+        return vars(self) | {"world": None, "_step": None, "_departure": self._departure is not None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, world=open_world(state["options"]), _departure=None)

@@ -51,5 +51,5 @@ def start_of(world: World, trips: Trips, trip: int) -> Start:
 
 
 def _ends(world: World, trips: Trips, trip: int) -> tuple[Point, ...]:
-    junctions = trips.table[trip].item()[1:3]
+    junctions = (trips.table[end][trip] for end in ("origin", "destination"))
     return tuple(world.point(trips.graph.node[junction]) for junction in junctions)

@@ -72,7 +72,7 @@ class Trips:
         """Search from this trip's destination, once. Returns whether the trip can be driven."""
         if self.table["deadline"][trip]:
             return True
-        goal, _, destination, _, _ = self.table[trip].item()
+        goal, destination = (int(self.table[field][trip]) for field in ("goal", "destination"))
         trips = self.table[self.goal_start[goal] : self.goal_start[goal + 1]]
         origins, costs = trips["origin"].copy(), self.network.costs
         quickest = search(self.graph, self._cost_columns[TIME], destination, np.inf, NOWHERE, 1.0)

@@ -7,7 +7,7 @@ number of entries, which puts the children of `i` at `2i` and `2i + 1`.
 import numpy as np
 
 from maple_gym.core.arrays import Ints
-from maple_gym.core.compiled import kernel
+from maple_gym.core.compiled import kernel, leaf_kernel
 
 
 @kernel
@@ -17,13 +17,13 @@ def new_queue(capacity: int) -> Ints:
     return queue
 
 
-@kernel
+@leaf_kernel
 def push(queue: Ints, cost: float, edge: int) -> None:
     queue[0] += 1
     _rise(queue, queue[0], np.int64(np.float32(cost).view(np.int32)) << 32 | edge)
 
 
-@kernel
+@leaf_kernel
 def pop(queue: Ints) -> int:
     """The cheapest edge. The hole sinks to a leaf first, which takes no branch on the data."""
     cheapest, last = queue[1], queue[queue[0]]
@@ -36,7 +36,7 @@ def pop(queue: Ints) -> int:
     return int(cheapest & 0xFFFFFFFF)
 
 
-@kernel
+@leaf_kernel
 def _rise(queue: Ints, hole: int, entry: np.int64) -> None:
     while hole > 1 and queue[hole >> 1] > entry:
         queue[hole] = queue[hole >> 1]

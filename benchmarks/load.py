@@ -1,0 +1,75 @@
+"""Loading Porto against OSMnx and, if it is installed, pyrosm: seconds and peak memory.
+
+Each load is a fresh process. Its time leaves out the library's top-level import, though ours then
+still imports Numba; its memory is the whole process's. Needs Linux.
+"""
+
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import osmium
+
+from benchmarks.maps import map_file
+
+MEASURED = """
+import json, re, time
+{setup}
+began = time.perf_counter()
+{load}
+seconds = time.perf_counter() - began
+peak_kb = re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]
+print(json.dumps([seconds, int(peak_kb) / 1000]))
+"""
+OURS = "import gymnasium as gym, maple_gym"
+
+
+def measure(setup: str, load: str, cache: Path) -> list[float]:
+    code = MEASURED.format(setup=setup, load=load)
+    environment = os.environ | {"MAPLE_GYM_CACHE": str(cache)}
+    return json.loads(subprocess.check_output([sys.executable, "-c", code], env=environment))
+
+
+def write_xml(source: Path, target: Path) -> None:
+    """OSMnx reads only XML, and raises on a way with a missing node, so those nodes are left out."""
+    with osmium.SimpleWriter(osmium.io.File(target, "osm,add_metadata=false")) as writer:
+        for thing in osmium.FileProcessor(source).with_locations():
+            if thing.is_node():
+                writer.add(thing)
+            elif thing.is_way():
+                nodes = [node.ref for node in thing.nodes if node.location.valid()]
+                writer.add_way(thing.replace(nodes=nodes))
+
+
+def main() -> None:
+    pbf = map_file("porto")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_xml(pbf, xml := folder / "porto.osm")
+        make = f"env = gym.make('OSMRouting-v0', map={str(pbf)!r})"
+        loads = {
+            "OSMnx, from XML": ("import osmnx", f"osmnx.graph_from_xml({str(xml)!r})"),
+            "ours, first load": (OURS, make),
+            "ours, cached": (OURS, make),
+            "ours, cached, imports aside": (OURS + ".envs.routing.env", make),
+            "ours, cached, and a reset": (OURS, make + "; env.reset(seed=0)"),
+            "ours, from XML": (OURS, make.replace(repr(str(pbf)), repr(str(xml)))),
+        }
+        if importlib.util.find_spec("pyrosm"):
+            network = f"osm = pyrosm.OSM({str(pbf)!r}); parts = osm.get_network('driving', nodes=True)"
+            loads["pyrosm"] = ("import pyrosm", network)
+        measure(OURS, "gym.make('OSMRouting-v0').reset()", folder)  # Numba compiles once an install
+        rounds = [[measure(*load, folder / str(n)) for load in loads.values()] for n in range(3)]
+    results = np.median(rounds, axis=0)
+    for title, (seconds, mb) in zip(loads, results, strict=True):
+        faster, smaller = results[0] / (seconds, mb)
+        print(f"{title:29}{seconds:7.2f} s {faster:6.1f}x {mb:7.0f} MB {smaller:5.1f}x")
+
+
+if __name__ == "__main__":
+    main()
