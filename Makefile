@@ -2,11 +2,12 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 OUT ?= runs/demo-$(shell $(PYTHON) -c "import time; print(time.strftime('%Y%m%d-%H%M%S'))")
+SEED ?= 0
 
 .PHONY: demo test lint format benchmarks
 
 demo: .venv/installed
-	$(BIN)/maple-gym train OSMRouting-v0 --out "$(OUT)" \
+	$(BIN)/maple-gym train OSMRouting-v0 --out "$(OUT)" --seed $(SEED) \
 		--instruction "I'm driving my kids, so keep it safe, and we like a view. I'm in no hurry." \
 		--simulate safety=2,scenic=1
 

@@ -4,9 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 from gymnasium import spaces
 from gymnasium.vector import VectorEnv
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
 from maple_gym.agents.settings import AGENTS
 from maple_gym.core.errors import InputError, check_choice, first_line
+from maple_gym.core.single import SingleEnv
+from maple_gym.core.vector import BatchEnv
 from maple_gym.wrappers import ContinuousActions, to_sb3
 
 if TYPE_CHECKING:
@@ -26,6 +29,10 @@ def make(
     """
     check_choice("agent", name, AGENTS)
     check_device(device)
+    if _lacks_reward(env):
+        raise InputError(
+            "This environment's reward is always zero. Wrap it: LearnedReward(env, learner)."
+        )
     vector = isinstance(env, VectorEnv)
     if name == "sac" and isinstance(
         env.single_action_space if vector else env.action_space, spaces.Discrete
@@ -36,6 +43,12 @@ def make(
     recipe = AGENTS[name]
     settings = {"policy": "MlpPolicy"} | recipe.settings(getattr(env, "num_envs", 1)) | settings
     return recipe.load()(env=env, seed=seed, device=device, **settings)
+
+
+def _lacks_reward(env: Any) -> bool:
+    while isinstance(env, OrderEnforcing | PassiveEnvChecker | TimeLimit):  # `gym.make` adds these
+        env = env.env
+    return isinstance(env, SingleEnv | BatchEnv)
 
 
 def check_device(device: str) -> None:

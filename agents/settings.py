@@ -37,7 +37,10 @@ def _sac(num_envs: int) -> dict[str, Any]:
         "learning_rate": 1e-3,
         "train_freq": max(16 // num_envs, 1),
         "gradient_steps": max(num_envs // 16, 1),
-        "ent_coef": 0.002,
+        "tau": 0.02,
+        # Undiscounted, a large entropy bonus pays an agent to keep driving.
+        "ent_coef": "auto_0.01",
+        "target_entropy": -1.0,
         "policy_kwargs": {"net_arch": [128, 128]},
     }
 

@@ -36,7 +36,7 @@ def measure(setup: str, load: str, cache: Path) -> list[float]:
 
 
 def write_xml(source: Path, target: Path) -> None:
-    """OSMnx reads only XML, and raises on a way with a missing node, so those nodes are left out."""
+    """OSMnx reads only XML, and raises on a way with a missing node, so those are left out."""
     with osmium.SimpleWriter(osmium.io.File(target, "osm,add_metadata=false")) as writer:
         for thing in osmium.FileProcessor(source).with_locations():
             if thing.is_node():
@@ -61,7 +61,9 @@ def main() -> None:
             "ours, from XML": (OURS, make.replace(repr(str(pbf)), repr(str(xml)))),
         }
         if importlib.util.find_spec("pyrosm"):
-            network = f"osm = pyrosm.OSM({str(pbf)!r}); parts = osm.get_network('driving', nodes=True)"
+            network = (
+                f"osm = pyrosm.OSM({str(pbf)!r}); parts = osm.get_network('driving', nodes=True)"
+            )
             loads["pyrosm"] = ("import pyrosm", network)
         measure(OURS, "gym.make('OSMRouting-v0').reset()", folder)  # Numba compiles once an install
         rounds = [[measure(*load, folder / str(n)) for load in loads.values()] for n in range(3)]

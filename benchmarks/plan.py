@@ -40,14 +40,20 @@ def compare(trip_km):
     times = []
     for seed in range(TRIPS):
         env.reset(seed=seed)
-        weights, start, trips = random_weights(task.concepts, rng), task.current_start(), simulator.trips
+        weights, start, trips = (
+            random_weights(task.concepts, rng),
+            task.current_start(),
+            simulator.trips,
+        )
         best, ours = timed(task.plan, weights)
         matrix = junction_matrix(trips.graph, trips.network.costs @ weights + 1e-12)
         origin = trips.table["origin"][start["trip"]]
         _, whole = timed(dijkstra, matrix, indices=origin, return_predecessors=True)
         limit = -best.utility(weights)
         _, cut = timed(dijkstra, matrix, indices=origin, return_predecessors=True, limit=limit)
-        _, new_trip = timed(env.reset, options={key: start[key] for key in ("origin", "destination")})
+        _, new_trip = timed(
+            env.reset, options={key: start[key] for key in ("origin", "destination")}
+        )
         times.append([ours, whole, cut, new_trip])
     ours, whole, cut, new_trip = np.mean(times[1:], axis=0)
     print(

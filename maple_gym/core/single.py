@@ -55,11 +55,12 @@ class SingleEnv(gym.Env[Floats, Any]):
         actions, observations, concepts, task_reward, terminated, success = self.simulator.batch
         actions[0] = index
         self.simulator.step()
-        info = {"concepts": concepts[0].copy(), "task_reward": task_reward.item()}
-        ended = terminated.item()
-        if ended:
-            info["is_success"] = success.item()
-        return observations[0].copy(), 0.0, ended, False, info
+        info = {
+            "concepts": concepts[0].copy(),
+            "task_reward": task_reward.item(),
+            "is_success": success.item(),
+        }
+        return observations[0].copy(), 0.0, terminated.item(), False, info
 
     def action_masks(self) -> Bools:
         """Which actions are distinct now, in the form that `MaskablePPO` asks for."""

@@ -83,7 +83,7 @@ class BatchEnv(VectorEnv[Any, Any, Any]):
             "task_reward": batch.task_reward.copy(),
             "_task_reward": moved.copy(),
             "is_success": batch.success.copy(),
-            "_is_success": batch.terminated.copy(),
+            "_is_success": moved.copy(),
         }
         reward = np.zeros(self.num_envs)
         return batch.observations.copy(), reward, batch.terminated.copy(), truncated, info

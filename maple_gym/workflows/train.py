@@ -1,5 +1,6 @@
 """The main job: learn a preference, train an agent on it, and report."""
 
+import inspect
 import json
 import os
 from collections.abc import Iterator, Mapping
@@ -65,6 +66,8 @@ def train(
         raise InputError("Choose either a simulated person or a teacher.")
 
     display, folder, options = Display(quiet), RunFolder(Path(out)), dict(options or {})
+    if taken := options.keys() & inspect.signature(gym.make_vec).parameters:
+        raise InputError(f"{taken.pop()} is not an option of the environment.")
     display.say(f"Preparing {env_id}...")
     envs = gym.make_vec(env_id, recipe.num_envs, **options)
     task = task_of(envs)

@@ -128,7 +128,11 @@ class RoutingSimulator:
 
     def __getstate__(self) -> dict[str, Any]:
         """The map and its searches stay behind, to be found again in the cache."""
-        return vars(self) | {"world": None, "_step": None, "_departure": self._departure is not None}
+        return vars(self) | {
+            "world": None,
+            "_step": None,
+            "_departure": self._departure is not None,
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, world=open_world(state["options"]), _departure=None)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -12,7 +13,7 @@ from maple_gym.envs.routing.maps.cache import load_map
 from maple_gym.envs.routing.maps.geometry import Box, distance_m, metres_per_degree
 from maple_gym.envs.routing.maps.roadmap import Graph, RoadMap
 from maple_gym.envs.routing.maps.rules import Control
-from maple_gym.envs.routing.maps.search import core_junctions, random_trips, usual_trips
+from maple_gym.envs.routing.maps.search import random_trips, usual_trips
 from maple_gym.envs.routing.options import Options, Point
 from maple_gym.envs.routing.trips import Trips
 
@@ -24,6 +25,13 @@ OFF_MAP_M = 500.0
 SAME_BLOCK_M = 60.0
 
 _shared: WeakValueDictionary[tuple[RoadMap, Options], "World"] = WeakValueDictionary()
+
+
+class Spot(NamedTuple):
+    """Where a point meets the road."""
+
+    node: int  # the nearer end of the nearest segment
+    metres: float  # to that segment
 
 
 def open_world(options: Options) -> "World":
@@ -86,48 +94,51 @@ class World:
 
     def _trip_between(self, points: tuple[Point, Point]) -> Trips:
         names = ("origin", "destination")
-        nodes = [self._on_map(name, point) for name, point in zip(names, points, strict=True)]
-        if nodes[0] == nodes[1]:
+        nearest = [self._on_map(name, point) for name, point in zip(names, points, strict=True)]
+        if nearest[0].node == nearest[1].node:
             raise InputError(
                 f"The origin {points[0]} and the destination {points[1]} are at the same spot of "
                 "road. Choose points farther apart."
             )
-        if trips := self._drivable(nodes, points):
+        if trips := self._drivable(nearest, points):
             return trips
         # The nearest road may be a gated lane or a ramp off the map, beside one that would do.
+        # The farther a point is from any road, the less it says about which was meant.
         hint = ""
-        if len(core_junctions(self.graph)):
-            snapped = [self._nearest(point, self._core_segments) for point in points]
-            if all(metres <= SAME_BLOCK_M for _, metres in snapped) and (
-                trips := self._drivable([node for node, _ in snapped], points)
-            ):
+        if self.graph.core.any():
+            main = [self._nearest(point, self._core_segments) for point in points]
+            near_enough = [
+                other if other.metres <= SAME_BLOCK_M + 3 * spot.metres else spot
+                for spot, other in zip(nearest, main, strict=True)
+            ]
+            if trips := self._drivable(near_enough, points):
                 return trips
-            start, end = (self.point(node) for node, _ in snapped)
+            start, end = (self.point(spot.node) for spot in main)
             hint = f" The nearest points of the main network are {start} and {end}."
         raise InputError(
             f"The destination {points[1]} is unreachable from {points[0]}{self._avoiding}: "
             f"no legal route joins them on this map.{hint}"
         )
 
-    def _drivable(self, nodes: list[int], asked: tuple[Point, Point]) -> Trips | None:
+    def _drivable(self, ends: list[Spot], asked: tuple[Point, Point]) -> Trips | None:
+        nodes = [spot.node for spot in ends]
         graph = self.graph if np.isin(nodes, self.graph.node).all() else self._graph_with(*nodes)
         origin, destination = np.searchsorted(graph.node, nodes)
         trips = Trips(graph, self.map.scales, [(int(destination), np.array([origin]))], asked)
         return trips if origin != destination and trips.prepare(0) else None
 
-    def _on_map(self, name: str, point: Point) -> int:
-        node, metres = self._nearest(point, np.flatnonzero(self.usable))
-        if metres > OFF_MAP_M:
+    def _on_map(self, name: str, point: Point) -> Spot:
+        spot = self._nearest(point, np.flatnonzero(self.usable))
+        if spot.metres > OFF_MAP_M:
             box = Box.around(self.map.lonlat)
             raise InputError(
-                f"The {name} {point} is off the map, {metres / 1000:,.1f} km from the nearest road"
+                f"The {name} {point} is off the map, {spot.metres / 1000:,.1f} km from a road"
                 f"{self._avoiding}. Give latitude ({box.south:.4f} to {box.north:.4f}), then "
                 f"longitude ({box.west:.4f} to {box.east:.4f})."
             )
-        return node
+        return spot
 
-    def _nearest(self, point: Point, among: Ints) -> tuple[int, float]:
-        """The nearer end of the nearest of these segments, and the distance to that segment."""
+    def _nearest(self, point: Point, among: Ints) -> Spot:
         lonlat, segments = np.array(point[::-1]), self.map.segments
         scale = metres_per_degree(point[0])
         east, north = ((self.map.lonlat[:, axis] - lonlat[axis]) * scale[axis] for axis in (0, 1))
@@ -141,7 +152,7 @@ class World:
         foot = tail + share[:, None] * along
         best = np.vecdot(foot, foot).argmin()
         metres = distance_m(lonlat, lonlat + foot[best] / scale)
-        return int(ends[int(share[best] > 0.5), best]), float(metres)
+        return Spot(int(ends[int(share[best] > 0.5), best]), float(metres))
 
     @cached_property
     def _core_segments(self) -> Ints:

@@ -1,0 +1,20 @@
+"""`make demo` as a newcomer meets it: no compiled kernel, no compiled map, five seeds."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+if __name__ == "__main__":
+    for seed in range(5):
+        with tempfile.TemporaryDirectory() as folder:
+            cold = os.environ | {"MAPLE_GYM_CACHE": folder, "NUMBA_CACHE_DIR": folder}
+            command = ["make", "demo", f"OUT={folder}/run", f"SEED={seed}"]
+            began = time.perf_counter()
+            subprocess.run(command, env=cold, check=True, capture_output=True)
+            seconds = time.perf_counter() - began
+            rows = json.loads(Path(folder, "run", "results.json").read_text())["evaluation"]
+        costs = ", ".join(f"{who} {row['cost']:.3f}" for who, row in rows.items())
+        print(f"{seconds:.0f} s; {rows['agent']['success']:.1%} arrive; cost: {costs}", flush=True)

@@ -1,0 +1,53 @@
+"""Each agent must arrive, and beat the quickest route: that takes having learned a preference."""
+
+import gymnasium as gym
+import pytest
+import stable_baselines3 as sb3
+import torch
+
+from maple_gym import InputError, agents
+from maple_gym.workflows.evaluation import evaluate
+from maple_gym.wrappers import LearnedReward, to_sb3
+
+ID = "OSMRouting-v0"
+WEIGHTS = {"safety": 1}
+
+
+def rewarded(num_envs):
+    return LearnedReward(gym.make_vec(ID, num_envs), WEIGHTS)
+
+
+def check_learned(agent):
+    rows = evaluate(agent, gym.make(ID, split="test"), WEIGHTS, episodes=200).summary()
+    assert rows["agent"]["success"] >= 0.98
+    assert rows["planner"]["cost"] <= rows["agent"]["cost"] < rows["quickest"]["cost"]
+
+
+@pytest.mark.parametrize(
+    ("name", "steps"), [("ppo", 250_000), ("maskable-ppo", 400_000), ("sac", 100_000)]
+)
+def test_the_shipped_settings_learn(name, steps):
+    check_learned(agents.make(name, rewarded(agents.AGENTS[name].num_envs), seed=0).learn(steps))
+
+
+def test_stock_ppo_learns_with_its_own_defaults_and_discount():
+    check_learned(sb3.PPO("MlpPolicy", to_sb3(rewarded(2)), seed=0, device="cpu").learn(80_000))
+
+
+@pytest.mark.parametrize("name", agents.AGENTS)
+def test_a_single_environment_trains_on_a_gpu_where_there_is_one(env, name):
+    agent = agents.make(name, LearnedReward(env, WEIGHTS), seed=0, learning_rate=0.01)
+    before = torch.nn.utils.parameters_to_vector(agent.policy.parameters()).clone()
+    after = torch.nn.utils.parameters_to_vector(agent.learn(2100).policy.parameters())
+    assert after.is_cuda == torch.cuda.is_available()
+    assert (agent.gamma, agent.learning_rate, torch.equal(before, after)) == (1, 0.01, False)
+
+
+def test_bad_choices_are_named(env):
+    with pytest.raises(InputError, match="Unknown agent 'dqn'"):
+        agents.make("dqn", rewarded(1))
+    with pytest.raises(InputError, match="device 'cuda:99' cannot be used"):
+        agents.make("ppo", rewarded(1), device="cuda:99")
+    for bare in (env, gym.make_vec(ID, 2)):
+        with pytest.raises(InputError, match="LearnedReward"):
+            agents.make("ppo", bare)

@@ -1,0 +1,116 @@
+import json
+import signal
+import subprocess
+import sys
+import warnings
+from xml.etree import ElementTree
+
+import pytest
+from PIL import Image
+
+from maple_gym import Maple, SimulatedTeacher
+from maple_gym.app.cli import main
+
+TRIP = ["route", "--from", "60.1676,24.9510", "--to", "60.1785,24.9500"]
+TRAIN = ["train", "OSMRouting-v0", "--out", "run"]
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr("sys.argv", ["maple-gym", *map(str, arguments)])
+        with warnings.catch_warnings(), pytest.raises(SystemExit) as exit:
+            main()
+        return exit.value.code or 0, *capsys.readouterr()
+
+    return run
+
+
+def test_route_prints_one_feature_and_weights_change_it(run):
+    quick, safe = (json.loads(run(*TRIP, *more)[1]) for more in ([], ["--weights", " Safety = 2,"]))
+    assert (quick["type"], quick["geometry"]["type"]) == ("Feature", "LineString")
+    assert quick["geometry"]["coordinates"][0] == pytest.approx([24.9510, 60.1676], abs=1e-3)
+    quick, safe = quick["properties"], safe["properties"]
+    assert quick["duration_s"] < safe["duration_s"]
+    assert quick["costs"]["safety"] > safe["costs"]["safety"]
+
+
+def test_route_follows_a_saved_preference(run, env):
+    learner = Maple(env, seed=0).learn(SimulatedTeacher({"safety": 1}), 5, save_to="p.json")
+    weights = ",".join(f"{name}={weight}" for name, weight in learner.weights.items())
+    assert run(*TRIP, "--preference", "p.json")[1] == run(*TRIP, "--weights", weights)[1]
+
+
+def test_route_writes_gpx_and_pictures_but_never_over_a_file(run):
+    line = json.loads(run(*TRIP, "--out", "a.gpx")[1])["geometry"]["coordinates"]
+    points = ElementTree.parse("a.gpx").iter("{http://www.topografix.com/GPX/1/1}trkpt")
+    assert [[float(point.get("lon")), float(point.get("lat"))] for point in points] == line
+    run(*TRIP, "--out", "a.png")
+    assert Image.open("a.png").width == 840
+    assert "already exists" in run(*TRIP, "--out", "a.png")[2]
+
+
+def test_route_takes_negative_coordinates(run, town):
+    town.node(1, -500, -500).node(2, -100, -500).road(7, [1, 2])
+    ends = [",".join(map(str, town.places[node])) for node in (1, 2)]
+    _, out, _ = run("route", "--map", town.save(), "--from", ends[0], "--to", ends[1])
+    assert json.loads(out)["properties"]["osm_ways"] == [7]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([*TRIP, "--weights", "fun=1"], "Unknown concept 'fun'"),
+        ([*TRIP, "--weights", "time=-1"], "negative"),
+        ([*TRIP, "--weights", "time=nan"], "nan"),
+        ([*TRIP, "--weights", "time"], "name=value"),
+        ([*TRIP, "--weights", "time=1,time=2"], "twice"),
+        ([*TRIP, "--map", "gone.osm"], "gone.osm"),
+        ([*TRIP, "--preference", "gone.json"], "does not exist"),
+        ([*TRIP, "--out", "a.kml"], ".kml"),
+        (["route", "--from", "1,2", "--to", "60.17,24.95"], "off the map"),
+        (["route", "--from", "here", "--to", "60.17,24.95"], "latitude,longitude"),
+        (["route", "--from", "1,2"], "--to"),
+        (["train", "OSMRouting-v1", "--out", "run"], "Did you mean 'OSMRouting-v0'"),
+        ([*TRAIN, "--simulate", "fun=1"], "Unknown concept 'fun'"),
+        ([*TRAIN, "--option", "trip=1,2"], "Did you mean 'trip_km'"),
+        ([*TRAIN, "--option", "num_envs=2"], "num_envs"),
+        ([*TRAIN, "--steps", "0"], "steps"),
+        ([*TRAIN, "--teacher", "oracle"], "Unknown teacher"),
+        ([*TRAIN, "--instruction", "Be safe.", "--model", "."], "without an instruction"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_a_non_zero_exit(run, arguments, message):
+    code, out, err = run(*arguments)
+    assert (code > 0, out) == (True, "")
+    assert err.splitlines()[-1].startswith("Error: ")
+    assert message in err.splitlines()[-1]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one process")
+def test_ctrl_c_at_the_terminal_keeps_the_answers_for_the_next_run(tmp_path):
+    command = [sys.executable, "-m", "maple_gym", *TRAIN, "--questions", "3", "--steps", "1"]
+    with subprocess.Popen(
+        command,
+        cwd=tmp_path,
+        text=True,
+        stdin=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(
+            signal.SIGINT, signal.SIG_DFL
+        ),  # ignored in background jobs
+    ) as process:
+        print("1\n2", file=process.stdin, flush=True)
+        questions = (line for line in process.stderr if "Which do you prefer" in line)
+        for _ in range(3):
+            next(questions)
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode == 130
+
+    again = subprocess.run(command, cwd=tmp_path, text=True, input="e\n", capture_output=True)
+    assert (again.returncode, "report.html" in again.stdout) == (0, True)
+    answers = json.loads((tmp_path / "run" / "preference.json").read_text())["answers"]
+    assert [answer["feedback"]["choice"] for answer in answers] == ["first", "second", "equal"]

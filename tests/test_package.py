@@ -1,0 +1,41 @@
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from stable_baselines3.common.base_class import BaseAlgorithm
+
+from maple_gym.app.cli import app
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def loaded_by(code):
+    heavy = {"torch", "transformers", "numba", "osmnx", "matplotlib", "scipy"}
+    script = f"import sys; {code}; print(*sys.modules)"
+    return heavy & set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+
+
+def test_heavy_libraries_load_only_when_used():
+    assert loaded_by("import maple_gym, maple_gym.wrappers, maple_gym.app.cli") == set()
+    learning = "import gymnasium, maple_gym; maple_gym.Maple(gymnasium.make('OSMRouting-v0')).ask()"
+    assert loaded_by(learning) == {"numba", "scipy"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monkeypatch):
+    """Python blocks share their names. Training is cut short; other tests show that it learns."""
+    setup = BaseAlgorithm._setup_learn
+    monkeypatch.setattr(BaseAlgorithm, "_setup_learn", lambda self, _, *rest: setup(self, 1, *rest))
+    monkeypatch.chdir(tmp_path)
+    text, names = page.read_text(encoding="utf-8"), {}
+    for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(block, names)
+    for command in re.findall(r"^maple-gym (.*)", text.replace("\\\n", ""), re.MULTILINE):
+        monkeypatch.setattr("sys.stdin.readline", lambda: "q")
+        assert not app(shlex.split(command, comments=True), standalone_mode=False)
+    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (page.parent / target).exists(), target

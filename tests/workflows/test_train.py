@@ -1,0 +1,69 @@
+import json
+
+import pytest
+from filelock import FileLock
+from stable_baselines3 import PPO
+
+from maple_gym import Feedback, InputError, Maple
+from maple_gym.workflows.train import train
+
+ID = "OSMRouting-v0"
+TRUE = {"safety": 2, "scenic": 1}
+
+
+def test_from_a_sentence_to_a_driver_that_beats_the_quickest_route(env, tmp_path):
+    words = "Keep it safe, with a view. <script>alert(1)</script>"
+    results = train(ID, tmp_path, instruction=words, simulate=TRUE, steps=400_000)
+    cost = {contender: row["cost"] for contender, row in results["evaluation"].items()}
+    assert cost["best possible"] <= cost["agent"] < cost["quickest"]
+    assert results["evaluation"]["agent"]["success"] >= 0.99
+    assert results["learning_curve"][-1][1] > results["learning_curve"][0][1]
+
+    assert json.loads((tmp_path / "results.json").read_text()) == results
+    assert Maple.load(tmp_path / "preference.json", env).weights == pytest.approx(
+        results["weights"]
+    )
+    assert PPO.load(tmp_path / "policy.zip").num_timesteps == results["steps"]
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert ("<script>" in page, "&lt;script&gt;" in page) == (False, True)
+    assert (page.count("data:image/png"), "person is simulated" in page) == (3, True)
+    with pytest.raises(InputError, match="finished run"):
+        train(ID, tmp_path, instruction=words, simulate=TRUE)
+
+
+def test_an_interrupted_run_asks_only_the_questions_that_are_left(tmp_path):
+    asked = []
+
+    def teacher(query):
+        asked.append(query)
+        if len(asked) == 3:
+            raise KeyboardInterrupt
+        return Feedback("first")
+
+    with pytest.raises(KeyboardInterrupt):
+        train(ID, tmp_path, teacher=teacher, questions=4)
+    with pytest.raises(InputError, match="other settings"):
+        train(ID, tmp_path, teacher=teacher, options={"map": "kotka"})
+    results = train(ID, tmp_path, teacher=teacher, questions=4, steps=1)
+    assert (results["answers"], len(asked)) == (4, 5)
+    assert "simulated" not in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_saved_preference_trains_sac_on_one_trip_with_no_questions(env, tmp_path):
+    learner = Maple(env, seed=0)
+    learner.save(tmp_path / "p.json")
+    trip = {"origin": (60.1676, 24.9510), "destination": (60.1710, 24.9391)}
+    results = train(
+        ID, tmp_path / "run", preference=tmp_path / "p.json", options=trip, agent="sac", steps=100
+    )
+    assert results["weights"] == pytest.approx(learner.weights)
+    assert (results["episodes"], results["held_out"]) == (1, False)
+
+
+def test_a_folder_in_use_or_with_other_files_is_refused(tmp_path):
+    with FileLock(tmp_path / ".lock"), pytest.raises(InputError, match="Another run"):
+        train(ID, tmp_path, simulate=TRUE)
+    (tmp_path / "policy.zip").write_text("mine")
+    with pytest.raises(InputError, match="other files"):
+        train(ID, tmp_path, simulate=TRUE)
+    assert (tmp_path / "policy.zip").read_text() == "mine"
