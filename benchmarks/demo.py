@@ -15,6 +15,13 @@ if __name__ == "__main__":
             began = time.perf_counter()
             subprocess.run(command, env=cold, check=True, capture_output=True)
             seconds = time.perf_counter() - began
-            rows = json.loads(Path(folder, "run", "results.json").read_text())["evaluation"]
+            results = json.loads(Path(folder, "run", "results.json").read_text())
+        rows = results["evaluation"]
         costs = ", ".join(f"{who} {row['cost']:.3f}" for who, row in rows.items())
-        print(f"{seconds:.0f} s; {rows['agent']['success']:.1%} arrive; cost: {costs}", flush=True)
+        print(f"{seconds:.0f} s; {rows['agent']['success']:.1%} arrive; cost: {costs}")
+        shares = results["agent_against_baseline"].items()
+        print(
+            "  against the quickest:",
+            *(f"{name} {share:.0%}" for name, share in shares),
+            flush=True,
+        )

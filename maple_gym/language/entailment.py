@@ -58,12 +58,13 @@ def _load(name: str) -> tuple[Any, Any, int]:
     import torch
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-    revision = REVISIONS.get(name, "main")
+    # A saved preference names its model, so a name must never bring code with it.
+    source: dict[str, Any] = {"revision": REVISIONS.get(name, "main"), "trust_remote_code": False}
     try:
-        tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
+        tokenizer = AutoTokenizer.from_pretrained(name, **source)
         # The default model is stored as float16, which is four times slower on a CPU.
         model = AutoModelForSequenceClassification.from_pretrained(
-            name, revision=revision, dtype=torch.float32
+            name, dtype=torch.float32, **source
         )
     except Exception as error:  # the hub, the network, the disk and the formats share no base class
         raise UnavailableError(

@@ -33,6 +33,7 @@ class Outcome:
     @cached_property
     def results(self) -> dict[str, Any]:
         task = self.learner.task
+        saved = self.evaluation.costs(task.baseline[0]) - self.evaluation.costs("agent")
         return {
             "environment": {"id": task.id, "options": dict(task.options)},
             "instruction": self.learner.instruction,
@@ -45,6 +46,11 @@ class Outcome:
             "held_out": bool(task.held_out),
             "episodes": len(self.evaluation.trajectories["agent"]),
             "evaluation": self.evaluation.summary(),
+            "agent_against_baseline": {
+                "better": float(np.mean(saved > NEGLIGIBLE)),
+                "same": float(np.mean(np.abs(saved) <= NEGLIGIBLE)),
+                "worse": float(np.mean(saved < -NEGLIGIBLE)),
+            },
             "learning_curve": [list(point) for point in self.curve],
         }
 

@@ -20,6 +20,7 @@ from maple_gym.envs.routing.trips import Trips
 ORIGINS_EACH = 256
 MOST_DESTINATIONS, FEWEST_DESTINATIONS = 640, 10
 TABLE_BYTES = 400e6  # between those two, the pool is as large as fits in this
+MOST_TABLE_BYTES = 16e9  # for a pool whose size the user chose
 HELD_OUT = 5  # one destination in so many
 OFF_MAP_M = 500.0
 SAME_BLOCK_M = 60.0
@@ -61,6 +62,11 @@ class World:
         size = self.options.destinations or min(
             max(fitting, FEWEST_DESTINATIONS), MOST_DESTINATIONS
         )
+        if size * self.graph.amounts.nbytes > MOST_TABLE_BYTES:
+            raise InputError(
+                f"{size:,} destinations would take over {MOST_TABLE_BYTES / 1e9:g} GB on this map. "
+                "Lower destinations, or cut the map with bbox."
+            )
         if km := self.options.trip_km:
             goals = list(random_trips(self.graph, km, size, ORIGINS_EACH))
             problem = f"The map has no trip of {km[0]:g} to {km[1]:g} km. Change trip_km."

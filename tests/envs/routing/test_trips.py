@@ -119,6 +119,7 @@ def test_description_and_picture(town):
         ({"avoid": "toll"}, "Did you mean 'tolls'"),
         ({"bbox": (1, 2, 0, 3)}, "west,south,east,north"),
         ({"destinations": 0}, "at least 1"),
+        ({"destinations": 10**7, "trip_km": (1, 2)}, "over 16 GB"),
         ({"split": "val"}, "Unknown split"),
         ({"maps": "kotka"}, "Did you mean 'map'"),
         ({"map": 3}, "map must be"),

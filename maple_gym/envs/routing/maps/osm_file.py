@@ -9,6 +9,7 @@ import numpy as np
 import osmium
 from osmium.filter import KeyFilter, TagFilter
 from osmium.osm import NODE, RELATION, WAY
+from tqdm import tqdm
 
 from maple_gym.core.arrays import Floats, Ints
 from maple_gym.core.errors import InputError, first_line
@@ -114,8 +115,10 @@ class _Reader:
     def _scan_locations(self, box: Box) -> dict[int, tuple[float, float]]:
         west, south, east, north = (round(degrees * 1e7) for degrees in box)
         found = {}
-        node: Any
-        for node in osmium.FileProcessor(self.file, NODE):
+        nodes: Any = osmium.FileProcessor(self.file, NODE)
+        for node in tqdm(
+            nodes, "Cutting the map", unit=" nodes", unit_scale=True, delay=3, disable=None
+        ):
             place = node.location
             if south <= place.y <= north and west <= place.x <= east:
                 found[node.id] = (place.lon, place.lat)
