@@ -17,7 +17,7 @@ class Recipe(NamedTuple):
 
 
 def _ppo(num_envs: int) -> dict[str, Any]:
-    n_steps = max(4096 // num_envs, 16)
+    n_steps = max(8192 // num_envs, 16)
     return {
         "gamma": 1.0,
         "gae_lambda": 0.8,

@@ -15,11 +15,10 @@ CONCEPT_COUNT = len(CONCEPTS)
 
 # The observation: first the trip, then each exit.
 STEPS_LEFT, TO_GO, TRIP_FEATURES = 0, 1, 1 + CONCEPT_COUNT
-EXISTS, REVISITS, DETOUR, EXIT_FEATURES = 0, 1, 2, 2 + CONCEPT_COUNT
+EXISTS, DETOUR, EXIT_FEATURES = 0, 1, 1 + CONCEPT_COUNT
 LARGEST_FEATURE = 10.0
 TO_GO_UNIT = 10 * TYPICAL_DIFFERENCE
 DETOUR_UNIT = TYPICAL_DIFFERENCE
-MEMORY = 16  # how many junctions back a car notices that it is coming round again
 
 CAR = np.dtype(
     [
@@ -32,7 +31,6 @@ CAR = np.dtype(
         ("state", "i4"),
         ("steps", "i4"),
         ("exit_count", "i4"),  # zero once the trip has ended
-        ("recent", "i4", MEMORY),  # a ring of the junctions last reached
     ],
     align=True,
 )
@@ -72,7 +70,6 @@ def step(network: Network, fleet: Fleet, batch: Batch) -> None:
         edge = fleet.exits[row, action if action < car.exit_count else 0]
         fleet.driven[row, car.steps] = car.state = edge
         car.steps += 1
-        car.recent[car.steps % MEMORY] = network.head[edge]
         for concept in range(CONCEPT_COUNT):
             batch.concepts[row, concept] = 0 - network.costs[edge, concept]
         arrived = network.head[edge] == car.destination
@@ -109,8 +106,6 @@ def begin(network: Network, fleet: Fleet, batch: Batch, which: Bools, table: Rec
             car.goal, car.destination = trip.goal, trip.destination
             car.deadline, car.penalty = trip.deadline, trip.penalty
             car.state, car.steps = len(network.head) + trip.origin, 0
-            for earlier in range(MEMORY):
-                car.recent[earlier] = trip.origin
             batch.success[row] = batch.terminated[row] = False
             _report_nothing(batch, row)
             _observe(network, fleet, batch, row)
@@ -133,16 +128,24 @@ def _observe(network: Network, fleet: Fleet, batch: Batch, row: int) -> None:
             best = min(best, to_go[exits[action], concept])
         seen[TO_GO + concept] = _feature(best, TO_GO_UNIT)
         for action in range(car.exit_count):
-            detour = to_go[exits[action], concept] - best
-            seen[TRIP_FEATURES + action * EXIT_FEATURES + DETOUR + concept] = _feature(
-                detour, DETOUR_UNIT
-            )
+            detour = _feature(to_go[exits[action], concept] - best, DETOUR_UNIT)
+            seen[TRIP_FEATURES + action * EXIT_FEATURES + DETOUR + concept] = detour
     for action in range(car.exit_count):
-        ahead, revisits = network.head[exits[action]], False
-        for earlier in range(MEMORY):
-            revisits |= car.recent[earlier] == ahead
-        seen[TRIP_FEATURES + action * EXIT_FEATURES + EXISTS] = 1
-        seen[TRIP_FEATURES + action * EXIT_FEATURES + REVISITS] = revisits
+        features = seen[TRIP_FEATURES + action * EXIT_FEATURES :]
+        features[EXISTS] = 1
+        # Single concepts' detours can lure a policy round a block for ever. Every loop has an exit
+        # other than the quickest, so showing such an exit at its worst the second time ends it.
+        if action > 0 and _contains(fleet.driven[row, : car.steps], exits[action]):
+            for concept in range(CONCEPT_COUNT):
+                features[DETOUR + concept] = LARGEST_FEATURE * (seen[TO_GO + concept] > 0)
+
+
+@leaf_kernel
+def _contains(edges: Ints, edge: int) -> bool:
+    found = False
+    for index in range(len(edges)):  # with no early exit, this compiles to vector instructions
+        found |= edges[index] == edge
+    return found
 
 
 @leaf_kernel

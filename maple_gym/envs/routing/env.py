@@ -14,9 +14,9 @@ class OSMRoutingEnv(SingleEnv):
     **Action.** `Discrete(6)`: which exit to take. Exits are sorted by the time to the destination,
     so always choosing 0 drives the quickest route. One that the junction lacks is taken as 0.
 
-    **Observation.** 83 floats. For the trip: the share of its steps that is left, and the least
-    cost still to come in each concept. For each exit: whether it exists, whether it leads back to
-    a junction just passed, and the detour that it means in each concept.
+    **Observation.** 77 floats. For the trip: the share of its steps that is left, and the least
+    cost still to come in each concept. For each exit: whether it exists, and the detour that it
+    means in each concept.
 
     **Reward.** Always 0. `info["concepts"]` holds the step's ten concepts, and
     `info["task_reward"]` a penalty when the steps run out.

@@ -23,6 +23,21 @@ def test_the_first_exit_is_always_the_quickest_route(env, task):
         assert driven.concepts[0] == pytest.approx(task.plan({"time": 1}, start).concepts[0])
 
 
+def test_following_the_least_weighted_detour_arrives_and_beats_the_quickest_route(env, task):
+    rng, gains = np.random.default_rng(0), []
+    for start in starts(env, 300):
+        weights = random_weights(task.concepts, rng)
+
+        def least_detour(observation, weights=weights):
+            exits = observation[11:].reshape(6, 11)
+            return np.argmin(np.where(exits[:, 0], exits[:, 1:] @ weights, np.inf))
+
+        driven = rollout(env, least_detour, start)
+        assert driven.success
+        gains.append(driven.utility(weights) - task.plan({"time": 1}, start).utility(weights))
+    assert np.mean(gains) > 0.02
+
+
 def test_an_exit_that_is_not_there_is_the_first(env):
     env.reset(seed=0)
     first = env.step(0)[0]
