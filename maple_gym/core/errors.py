@@ -43,6 +43,13 @@ def first_line(error: BaseException) -> str:
     return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
 
 
+def root_cause(error: BaseException) -> str:
+    """Of a network error, which each layer of the client has wrapped in a longer one."""
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    return first_line(error)
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import a package that only one feature needs."""
     try:

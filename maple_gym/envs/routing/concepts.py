@@ -101,6 +101,11 @@ def costs(at: Conditions) -> Floats:
     return np.column_stack([by_name[concept.name] for concept in CONCEPTS])
 
 
+def stored_kwh(climb_m: float) -> float:
+    """What a climb takes from the battery beyond the cost of `battery_friendly`."""
+    return RECUPERATION * MASS_KG * GRAVITY_M_S2 * climb_m / JOULES_PER_KWH
+
+
 def _km_without(at: Conditions, goodness: Floats | None) -> Floats:
     """km × (1 − goodness + floor), or nothing at all where the map cannot tell."""
     if goodness is None:

@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from maple_gym.core.arrays import Bools, Floats, Ints
-from maple_gym.envs.routing.concepts import CONCEPTS, FLOOR
+from maple_gym.envs.routing.concepts import CONCEPTS, FLOOR, stored_kwh
 from maple_gym.envs.routing.maps.roadmap import Graph, RoadMap
 from maple_gym.envs.routing.maps.rules import Control
 
@@ -81,10 +81,13 @@ class Route:
             facts.append(f"{motorway:.0%} on motorways")
         if amounts["scenic"]:
             facts.append(f"{max(1 + FLOOR - amounts['scenic'] / km, 0):.0%} by greenery or water")
+        rises = np.diff(self.map.heights[self.nodes])
+        climbs = f", climbs {rises[rises > 0].sum():.0f} m" if rises.any() else ""
+        kwh = amounts["battery_friendly"] + stored_kwh(float(rises.sum()))
         return (
             f"{km:.1f} km in {amounts['time']:.1f} min{streets and ' by ' + streets}. "
-            f"{', '.join(facts)}; it passes {signals} traffic light{'' if signals == 1 else 's'} "
-            f"and uses {amounts['battery_friendly']:.2f} kWh."
+            f"{', '.join(facts)}; it passes {signals} traffic light{'' if signals == 1 else 's'}"
+            f"{climbs} and uses {kwh:.2f} kWh."
             + ("" if self.arrives else " It does not reach the destination.")
         )
 

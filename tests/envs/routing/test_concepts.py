@@ -106,6 +106,9 @@ def test_a_climb_loses_what_braking_cannot_get_back(town, tmp_path, void):
     resisted, lifted, standby = 272e3, 1640 * 9.81 * 50, 25e3
     assert up["battery_friendly"] == pytest.approx((resisted + 0.3 * lifted + standby) / KWH, 0.01)
     assert down["battery_friendly"] == pytest.approx((0.7 * resisted + standby) / KWH, 0.01)
+    drawn = (resisted + lifted + standby) / KWH
+    words = town.route(31, 51, elevation=raster)["description"]
+    assert words.endswith(f"climbs 50 m and uses {drawn:.2f} kWh.")
     assert (up["regen_friendly"], down["regen_friendly"]) == pytest.approx((1.05, 0.05), abs=1e-3)
 
 

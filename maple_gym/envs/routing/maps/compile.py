@@ -50,6 +50,7 @@ def compile_map(extract: Extract, name: str, elevation: Path | None) -> RoadMap:
     graph = build_graph(segments, control, restrictions, np.ones(len(segments.way), np.bool_))
     return RoadMap(
         lonlat=pieces.lonlat,
+        heights=heights,
         control=control,
         segments=segments,
         ways=ways,

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from maple_gym.core.errors import UnavailableError, first_line
+from maple_gym.core.errors import UnavailableError, root_cause
 from maple_gym.core.files import cache_folder
 
 
@@ -64,7 +64,7 @@ def named_map(name: str) -> Path:
         pooch.retrieve(url, f"sha256:{download.sha256}", path.name, path.parent, progressbar=True)
     except (OSError, ValueError) as error:  # the network or the disk; the checksum
         raise UnavailableError(
-            f"Could not download the map {name!r} ({first_line(error)}). Try again, or fetch "
+            f"Could not download the map {name!r} ({root_cause(error)}). Try again, or fetch "
             f"{url} yourself and pass the file as the map."
         ) from error
     return path

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import requests
 
-from maple_gym.core.errors import InputError, UnavailableError, first_line, import_extra
+from maple_gym.core.errors import InputError, UnavailableError, first_line, import_extra, root_cause
 from maple_gym.core.files import atomic_write
 from maple_gym.envs.routing.maps import rules
 from maple_gym.envs.routing.maps.geometry import METRES_PER_DEGREE, metres_per_degree
@@ -36,7 +36,7 @@ def fetch_place(place: str, path: Path) -> None:
         reply.raise_for_status()
     except requests.RequestException as error:
         raise UnavailableError(
-            f"{_not_a_map(place)}, and fetching it as a place failed ({first_line(error)}). "
+            f"{_not_a_map(place)}, and fetching it as a place failed ({root_cause(error)}). "
             "Try again later, or pass a .osm.pbf file."
         ) from error
     # Overpass reports running out of time or memory with status 200, after part of the data.

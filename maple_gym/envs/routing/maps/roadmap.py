@@ -61,6 +61,7 @@ class RoadMap:
 
     Attributes:
         lonlat: (nodes, 2)
+        heights: (nodes,) In metres; all zero without a raster.
         control: (nodes,) `Control` flags.
         restrictions: Each is `[only, segment, segment, ...]`: a path that is forbidden or, if
             `only` is 1, whose last segment is the only way on from those before it.
@@ -72,6 +73,7 @@ class RoadMap:
     """
 
     lonlat: Floats
+    heights: Floats
     control: Ints
     segments: Segments
     ways: Ways
