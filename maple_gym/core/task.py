@@ -20,7 +20,8 @@ class Task(Protocol):
         options: The options that the environment was made with, as JSON values.
         concepts: In the order of `info["concepts"]`.
         baseline: The name and weights of what one would do knowing no preference.
-        held_out: Options that give an environment whose starts training never meets.
+        held_out: Options that give an environment whose starts this one never draws; empty if
+            there is none.
     """
 
     id: str

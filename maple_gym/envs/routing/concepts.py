@@ -76,9 +76,9 @@ class Conditions(NamedTuple):
     bend_radians: Floats
     control: Ints  # at the far end
     crossroads: Bools  # whether three or more roads meet at the far end
-    to_scenery_m: Floats | None
-    to_fuel_m: Floats | None
-    to_charging_m: Floats | None
+    to_scenery_m: Floats | None = None
+    to_fuel_m: Floats | None = None
+    to_charging_m: Floats | None = None
 
 
 def costs(at: Conditions) -> Floats:

@@ -28,7 +28,8 @@ class RoutingTask:
         self.id = "OSMRouting-v0"
         self.options: Mapping[str, Any] = options.as_json()
         self.baseline: tuple[str, Mapping[str, float]] = ("quickest", {"time": 1.0})
-        self.held_out: Mapping[str, Any] = {} if options.origin else {"split": "test"}
+        has_others = options.origin is None and options.split == "train"
+        self.held_out: Mapping[str, Any] = {"split": "test"} if has_others else {}
         costs = zip(CONCEPTS, road_map.scales.tolist(), road_map.graph.amounts[0], strict=True)
         self.concepts = tuple(
             replace(concept, scale=-scale, constant=bool(cost == 0))

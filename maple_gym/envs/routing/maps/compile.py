@@ -7,20 +7,19 @@ import numpy as np
 
 from maple_gym.core.arrays import Floats, Ints, Records
 from maple_gym.core.errors import InputError
-from maple_gym.envs.routing import concepts
 from maple_gym.envs.routing.maps.extract import Extract
 from maple_gym.envs.routing.maps.graph import build_graph
 from maple_gym.envs.routing.maps.pieces import Pieces, cut
 from maple_gym.envs.routing.maps.restrictions import restricted_paths
-from maple_gym.envs.routing.maps.roadmap import RoadMap, Segments, Ways
-from maple_gym.envs.routing.maps.rules import ROAD_CLASSES, Control, Road
+from maple_gym.envs.routing.maps.roadmap import RoadMap, Ways
+from maple_gym.envs.routing.maps.rules import ROAD_CLASSES, Road
 from maple_gym.envs.routing.maps.scales import concept_scales
+from maple_gym.envs.routing.maps.segments import directed_segments
 from maple_gym.envs.routing.maps.surroundings import Surroundings
 
 _ROAD = np.dtype(
     [(name, "?" if kind is bool else "f4") for name, kind in get_type_hints(Road).items()]
 )
-_PIECES_AT_ONCE = 30_000  # bounds the formulas' temporary arrays
 
 
 def compile_map(extract: Extract, name: str, elevation: Path | None) -> RoadMap:
@@ -34,7 +33,7 @@ def compile_map(extract: Extract, name: str, elevation: Path | None) -> RoadMap:
     surroundings = Surroundings(extract)
     control = _controls(extract.controls, pieces.node_ids)
     heights, notes = _heights(pieces, roads, elevation)
-    segments = _segments(pieces, roads, control, heights, surroundings)
+    segments = directed_segments(pieces, roads, control, heights, surroundings)
 
     street_names = list(dict.fromkeys(extract.way_names))
     name_index = {street: index for index, street in enumerate(street_names)}
@@ -86,56 +85,3 @@ def _heights(pieces: Pieces, roads: Records, raster: Path | None) -> tuple[Float
         "slopes there are filled in from the roads around."
     )
     return heights, [note] if unknown > 0.02 else []
-
-
-def _segments(
-    pieces: Pieces, roads: Records, control: Ints, heights: Floats, surroundings: Surroundings
-) -> Segments:
-    ends = np.array([pieces.first, pieces.second])
-    speeds = np.array([roads["forward_kmh"], roads["backward_kmh"]])[:, pieces.way]
-    direction, piece = (index.astype(np.int32) for index in np.nonzero(speeds))
-    order = np.argsort(ends[direction, piece], kind="stable")
-    direction, piece = direction[order], piece[order]
-    segment = np.full(speeds.shape, -1, np.int32)
-    segment[direction, piece] = np.arange(len(piece))
-
-    met = control[ends[1 - direction, piece]]
-    facing_away = np.array([Control.BACKWARD_ONLY, Control.FORWARD_ONLY], np.uint8)[direction]
-    met[(met & facing_away) > 0] &= np.uint8(~(Control.SIGNALS | Control.STOP))
-
-    middles = pieces.middles()
-    distances = (
-        surroundings.to_scenery_m(middles),
-        surroundings.to_station_m("fuel", middles),
-        surroundings.to_station_m("charging_station", middles),
-    )
-    if distances[0] is None and roads["scenic"].any():
-        distances = (np.full_like(pieces.metres, np.inf), *distances[1:])
-    bends, crossroads = pieces.bends(), np.bincount(ends.ravel()) > 2
-    amounts = np.empty((len(piece), len(concepts.CONCEPTS)), np.float32)
-    whole_ways = np.searchsorted(pieces.way, pieces.way[::_PIECES_AT_ONCE])
-    for batch in np.split(np.arange(len(pieces.way)), whole_ways[1:]):
-        for backward in (0, 1):
-            some = batch[speeds[backward, batch] > 0]
-            tail, head = ends[backward, some], ends[1 - backward, some]
-            conditions = concepts.Conditions(
-                roads[pieces.way[some]],
-                pieces.way[some],
-                pieces.metres[some],
-                speeds[backward, some],
-                heights[head] - heights[tail],
-                bends[some],
-                met[segment[backward, some]],
-                crossroads[head],
-                *(None if metres is None else metres[some] for metres in distances),
-            )
-            amounts[segment[backward, some]] = concepts.costs(conditions)
-    return Segments(
-        tail=ends[direction, piece],
-        head=ends[1 - direction, piece],
-        twin=segment[1 - direction, piece],
-        way=pieces.way[piece],
-        control=met,
-        metres=pieces.metres[piece],
-        amounts=amounts,
-    )
