@@ -64,7 +64,9 @@ def main() -> None:
             network = (
                 f"osm = pyrosm.OSM({str(pbf)!r}); parts = osm.get_network('driving', nodes=True)"
             )
-            loads["pyrosm"] = ("import pyrosm", network)
+            graph = "; osm.to_graph(*parts, graph_type='networkx')"
+            loads["pyrosm, as tables"] = ("import pyrosm", network)
+            loads["pyrosm, as a graph"] = ("import pyrosm", network + graph)
         measure(OURS, "gym.make('OSMRouting-v0').reset()", folder)  # Numba compiles once an install
         rounds = [[measure(*load, folder / str(n)) for load in loads.values()] for n in range(3)]
     results = np.median(rounds, axis=0)
