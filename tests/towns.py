@@ -3,6 +3,8 @@
 import math
 from xml.sax.saxutils import quoteattr
 
+from maple_gym.workflows.route import route
+
 METRES_PER_DEGREE = 6_371_009 * math.pi / 180
 
 
@@ -55,8 +57,6 @@ class Town:
 
     def route(self, origin, destination, **options):
         """The properties of the best route between two nodes."""
-        from maple_gym.workflows.route import route
-
         ends = self.places[origin], self.places[destination]
         return route(*ends, map=self.save(), **options)["properties"]
 

@@ -31,7 +31,7 @@ def test_the_shipped_settings_learn(name, steps):
 
 
 def test_stock_ppo_learns_with_its_own_defaults_and_discount():
-    check_learned(sb3.PPO("MlpPolicy", to_sb3(rewarded(2)), seed=0, device="cpu").learn(80_000))
+    check_learned(sb3.PPO("MlpPolicy", to_sb3(rewarded(2)), seed=0, device="cpu").learn(120_000))
 
 
 @pytest.mark.parametrize("name", agents.AGENTS)

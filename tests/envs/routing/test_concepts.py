@@ -9,6 +9,7 @@ import rasterio
 
 from maple_gym import InputError, MapleWarning, task_of
 from maple_gym.core.concept import TYPICAL_DIFFERENCE, random_weights
+from maple_gym.workflows.route import route
 from tests.towns import METRES_PER_DEGREE
 
 KWH = 3.6e6
@@ -122,8 +123,6 @@ def test_a_raster_that_misses_the_map_or_part_of_it_is_reported(town, tmp_path):
 
 
 def test_andorras_srtm_tile_gives_the_climb_to_pas_de_la_casa(real_map):
-    from maple_gym.workflows.route import route
-
     ends, andorra = ((42.5078, 1.5211), (42.5425, 1.7336)), real_map("andorra.osm.pbf")
     flat, hilly = (
         route(*ends, map=andorra, elevation=raster)["properties"]["costs"]["battery_friendly"]
