@@ -4,13 +4,13 @@ from typing import Any, Protocol, SupportsFloat
 
 import gymnasium as gym
 from gymnasium.utils import RecordConstructorArgs
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import VectorEnv, VectorWrapper
 
-from maple_gym.core.arrays import Floats
+from maple_gym.core.arrays import Bools, Floats
 from maple_gym.core.concept import Concept, Weights, scale_ratios, stated_weights, weight_vector
 from maple_gym.core.errors import InputError
 from maple_gym.core.task import task_of
-from maple_gym.wrappers.stack import MaskedVectorWrapper
+from maple_gym.wrappers.stack import action_masks
 
 
 class RewardModel(Protocol):
@@ -85,19 +85,22 @@ class LearnedReward(_Weighing, gym.Wrapper[Any, Any, Any, Any], RecordConstructo
         return observation, reward, terminated, truncated, info
 
 
-class VectorLearnedReward(_Weighing, MaskedVectorWrapper):
+class VectorLearnedReward(_Weighing, VectorWrapper[Any, Any, Any]):
     """What `LearnedReward` gives for a vector environment."""
 
     def __init__(self, env: VectorEnv[Any, Any, Any], preference: RewardModel | Weights) -> None:
         super().__init__(env)
         self.set_weights(preference)
-        self._same_step = env.metadata.get("autoreset_mode") is AutoresetMode.SAME_STEP
+
+    def action_masks(self) -> Bools:
+        """Passed on, since Gymnasium's vector wrappers hide it."""
+        return action_masks(self.env)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         observations, zeros, terminated, truncated, info = self.env.step(actions)
         # Environments made of single ones leave zeros for a row that only restarted, and no key
         # at all if every row did. With same-step resets, a last step is under "final_info".
-        steps = (info, info.get("final_info", {})) if self._same_step else (info,)
+        steps = (info, info.get("final_info", {}))
         rewards = sum(
             (s["concepts"] @ self._weights() + s["task_reward"] for s in steps if "concepts" in s),
             start=0 * zeros,

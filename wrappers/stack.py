@@ -15,13 +15,6 @@ def holder_of(envs: VectorEnv[Any, Any, Any], name: str) -> Any:
     return envs
 
 
-class MaskedVectorWrapper(VectorWrapper[Any, Any, Any]):
-    """Passes on `action_masks`, which Gymnasium's vector wrappers hide."""
-
-    def action_masks(self) -> Bools:
-        return action_masks(self.env)
-
-
 def action_masks(envs: VectorEnv[Any, Any, Any]) -> Bools:
     holder = holder_of(envs, "action_masks")
     native = hasattr(holder, "action_masks")

@@ -194,7 +194,7 @@ class Maple:
         warn_of_constant(self.concepts, "no answer can tell how much that matters")
         return planned_queries(self.task, self._rng(_POOL))
 
-    @property
+    @cached_property
     def _ratios(self) -> Floats:
         return scale_ratios(self._home_concepts, self.concepts)
 

@@ -84,7 +84,7 @@ class RoutingSimulator:
         return np.arange(self.action_space.n) < counts[:, None]
 
     def render(self, episode: int) -> Picture:
-        return self.task.draw_progress(self, episode)
+        return self.task.draw_progress(episode)
 
     @property
     def trips(self) -> Trips:

@@ -83,10 +83,11 @@ class RoutingTask:
         routes = [self.route(trajectory) for trajectory in trajectories]
         return draw_routes(self._simulator.world.map, routes, labels)
 
-    def draw_progress(self, simulator: "RoutingSimulator", episode: int) -> Picture:
+    def draw_progress(self, episode: int) -> Picture:
         from maple_gym.envs.routing.picture import draw_routes
 
-        return draw_routes(simulator.world.map, [_route_of(simulator, episode)], ["so far"])
+        route = _route_of(self._simulator, episode)
+        return draw_routes(route.map, [route], ["so far"])
 
     def _single(self) -> "RoutingSimulator":
         if len(self._simulator.fleet.cars) > 1:

@@ -93,6 +93,6 @@ class Trips:
         deadline = 2 * steps + SPARE_STEPS
         factor = np.clip(STOCK_DISCOUNT**-deadline, 2, LARGEST_PENALTY)
         trips["penalty"] = factor * np.linalg.norm(totals, axis=1)
-        trips["deadline"] = deadline
         self.longest_deadline = max(self.longest_deadline, int(deadline.max()))
+        trips["deadline"] = deadline  # last, because it marks the goal as prepared
         return True

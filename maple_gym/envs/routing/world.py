@@ -117,7 +117,7 @@ class World:
                 other if other.metres <= SAME_BLOCK_M + 3 * spot.metres else spot
                 for spot, other in zip(nearest, main, strict=True)
             ]
-            if trips := self._drivable(near_enough, points):
+            if near_enough != nearest and (trips := self._drivable(near_enough, points)):
                 return trips
             start, end = (self.point(spot.node) for spot in main)
             hint = f" The nearest points of the main network are {start} and {end}."
