@@ -2,6 +2,6 @@
 
 from maple_gym.agents.factory import make
 from maple_gym.agents.policy import policy_of
-from maple_gym.agents.settings import AGENTS
+from maple_gym.agents.settings import AGENTS, recipe_for
 
-__all__ = ["AGENTS", "make", "policy_of"]
+__all__ = ["AGENTS", "make", "policy_of", "recipe_for"]

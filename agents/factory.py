@@ -2,18 +2,22 @@
 
 from typing import TYPE_CHECKING, Any
 
+import gymnasium as gym
 from gymnasium import spaces
-from gymnasium.vector import VectorEnv
+from gymnasium.vector import SyncVectorEnv, VectorEnv
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
-from maple_gym.agents.settings import AGENTS
-from maple_gym.core.errors import InputError, check_choice, first_line
+from maple_gym.agents.settings import recipe_for
+from maple_gym.core.errors import InputError, first_line
 from maple_gym.core.single import SingleEnv
+from maple_gym.core.trajectory import ARRAY_SPACES
 from maple_gym.core.vector import BatchEnv
-from maple_gym.wrappers import ContinuousActions, to_sb3
+from maple_gym.wrappers import ContinuousActions, WithConcepts, to_sb3
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
+
+SMALLEST_IMAGE = 36  # pixels a side, for SB3's convolutional network
 
 
 def make(
@@ -27,28 +31,37 @@ def make(
         device: "auto" takes a GPU where there is one.
         settings: Arguments of the SB3 class, which replace ours.
     """
-    check_choice("agent", name, AGENTS)
+    recipe = recipe_for(name, env)
     check_device(device)
     if _lacks_reward(env):
         raise InputError(
             "This environment's reward is always zero. Wrap it: LearnedReward(env, learner)."
         )
-    vector = isinstance(env, VectorEnv)
-    if name == "sac" and isinstance(
-        env.single_action_space if vector else env.action_space, spaces.Discrete
-    ):
+    observations = getattr(env, "single_observation_space", env.observation_space)
+    actions = getattr(env, "single_action_space", env.action_space)
+    check_spaces(name, observations, actions)
+    if name == "sac" and isinstance(actions, spaces.Discrete):
         env = ContinuousActions(env)
-    if vector:
+    if isinstance(env, VectorEnv):
         env = to_sb3(env)
-    recipe = AGENTS[name]
-    settings = {"policy": "MlpPolicy"} | recipe.settings(getattr(env, "num_envs", 1)) | settings
+    ours = recipe.settings(getattr(env, "num_envs", 1), observations)
+    settings = {"policy": _policy_for(observations)} | ours | settings
     return recipe.load()(env=env, seed=seed, device=device, **settings)
 
 
-def _lacks_reward(env: Any) -> bool:
-    while isinstance(env, OrderEnforcing | PassiveEnvChecker | TimeLimit):  # `gym.make` adds these
-        env = env.env
-    return isinstance(env, SingleEnv | BatchEnv)
+def check_spaces(name: str, observations: gym.Space[Any], actions: gym.Space[Any]) -> None:
+    parts = observations.values() if isinstance(observations, spaces.Dict) else [observations]
+    if others := [type(part).__name__ for part in parts if not isinstance(part, ARRAY_SPACES)]:
+        raise InputError(
+            f"Stable-Baselines3 cannot learn from {others[0]} observations. Choose or wrap the "
+            "environment so that it gives arrays."
+        )
+    takes = {
+        "sac": (spaces.Box, spaces.Discrete),
+        "maskable-ppo": (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary),
+    }
+    if not isinstance(actions, takes.get(name, ARRAY_SPACES)):
+        raise InputError(f"The agent {name!r} cannot take actions from {actions}.")
 
 
 def check_device(device: str) -> None:
@@ -62,3 +75,19 @@ def check_device(device: str) -> None:
             raise InputError(
                 f"The device {device!r} cannot be used ({first_line(error)}). Choose auto or cpu."
             ) from error
+
+
+def _policy_for(observations: gym.Space[Any]) -> str:
+    from stable_baselines3.common.preprocessing import is_image_space
+
+    if isinstance(observations, spaces.Dict):
+        return "MultiInputPolicy"
+    image = is_image_space(observations) and sorted(observations.shape or ())[1] >= SMALLEST_IMAGE
+    return "CnnPolicy" if image else "MlpPolicy"
+
+
+def _lacks_reward(env: Any) -> bool:
+    env = env.envs[0] if isinstance(env, SyncVectorEnv) else env
+    while isinstance(env, OrderEnforcing | PassiveEnvChecker | TimeLimit):  # `gym.make` adds these
+        env = env.env
+    return isinstance(env, SingleEnv | BatchEnv | WithConcepts)

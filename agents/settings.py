@@ -1,22 +1,41 @@
-"""Settings that are known to learn. All have γ = 1, since discounting changes the preference."""
+"""Settings that are known to learn. They have γ = 1, since discounting changes the preference."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any
+
+import gymnasium as gym
+from gymnasium import spaces
+
+from maple_gym.core.errors import check_choice
+from maple_gym.core.task import find_task
+
+REPLAY_NUMBERS = 250_000_000  # of observations in SAC's buffer, which holds each twice
 
 
-class Recipe(NamedTuple):
+@dataclass(frozen=True)
+class Recipe:
     algorithm: str  # module:class
-    settings: Callable[[int], dict[str, Any]]  # for so many environments
-    num_envs: int  # what `maple-gym train` uses
+    usual: Callable[[int, gym.Space[Any]], dict[str, Any]]  # from `num_envs` and the observations
+    num_envs: int  # this and `steps` are what `maple-gym train` uses
     steps: int
+    changes: Mapping[str, Any] = field(default_factory=dict)
+
+    def settings(self, num_envs: int, observations: gym.Space[Any]) -> dict[str, Any]:
+        from stable_baselines3.common.utils import LinearSchedule
+
+        settings = self.usual(num_envs, observations) | dict(self.changes)
+        if isinstance(rate := settings["learning_rate"], tuple):  # (first, last) of each `learn`
+            settings["learning_rate"] = LinearSchedule(rate[0], rate[1], end_fraction=1)
+        return settings
 
     def load(self) -> Any:
         module, name = self.algorithm.split(":")
         return getattr(import_module(module), name)
 
 
-def _ppo(num_envs: int) -> dict[str, Any]:
+def _ppo(num_envs: int, observations: gym.Space[Any]) -> dict[str, Any]:
     n_steps = max(8192 // num_envs, 16)
     return {
         "gamma": 1.0,
@@ -29,16 +48,16 @@ def _ppo(num_envs: int) -> dict[str, Any]:
     }
 
 
-def _sac(num_envs: int) -> dict[str, Any]:
+def _sac(num_envs: int, observations: gym.Space[Any]) -> dict[str, Any]:
     return {
         "gamma": 1.0,
-        "buffer_size": 200_000,
+        "buffer_size": min(200_000, REPLAY_NUMBERS // spaces.flatdim(observations)),
         "learning_starts": 2000,
         "learning_rate": 1e-3,
         "train_freq": max(16 // num_envs, 1),
         "gradient_steps": max(num_envs // 16, 1),
         "tau": 0.02,
-        # Undiscounted, a large entropy bonus pays an agent to keep driving.
+        # Undiscounted, a large entropy bonus pays an agent to put off the end.
         "ent_coef": "auto_0.01",
         "target_entropy": -1.0,
         "policy_kwargs": {"net_arch": [128, 128]},
@@ -50,3 +69,12 @@ AGENTS = {
     "maskable-ppo": Recipe("sb3_contrib:MaskablePPO", _ppo, num_envs=256, steps=1_000_000),
     "sac": Recipe("stable_baselines3:SAC", _sac, num_envs=16, steps=200_000),
 }
+
+
+def recipe_for(name: str, env: Any) -> Recipe:
+    """The agent's recipe, with the changes that the environment's task asks for."""
+    check_choice("agent", name, AGENTS)
+    task = find_task(env)
+    changes = dict(task.training.get(name, {})) if task else {}
+    sizes = {key: changes.pop(key) for key in ("num_envs", "steps") if key in changes}
+    return replace(AGENTS[name], changes=changes, **sizes)

@@ -14,13 +14,13 @@ from benchmarks.language import cosine_distance, instructions
 from maple_gym import Maple, MapleWarning, SimulatedTeacher, task_of
 from maple_gym.core.concept import weight_vector
 from maple_gym.preferences.likelihood import Differences
-from maple_gym.preferences.questions import planned_queries
+from maple_gym.preferences.questions import task_queries
 
 CHECKPOINTS = (0, 5, 10, 30)
 
 
 def pairs(env: gym.Env, seed: int) -> list:
-    return list(planned_queries(task_of(env), np.random.default_rng(seed)).values())
+    return list(task_queries(task_of(env), np.random.default_rng(seed)).values())
 
 
 def main(split: str = "report") -> None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from maple_gym import envs
 from maple_gym.core.concept import Concept
 from maple_gym.core.errors import InputError, MapleError, MapleWarning, UnavailableError
+from maple_gym.core.rollout import rollout
 from maple_gym.core.task import Task, task_of
 from maple_gym.core.trajectory import Trajectory
 from maple_gym.preferences.feedback import Feedback, Query
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from maple_gym.preferences.learner import Maple
     from maple_gym.preferences.simulated import SimulatedTeacher
     from maple_gym.preferences.terminal import TerminalTeacher
+    from maple_gym.workflows.conformance import check_env
 
 __version__ = "0.1.0.dev0"
 
@@ -36,7 +38,9 @@ __all__ = [
     "Trajectory",
     "UnavailableError",
     "agents",
+    "check_env",
     "envs",
+    "rollout",
     "task_of",
     "wrappers",
 ]
@@ -45,6 +49,7 @@ _LAZY = {
     "Maple": "maple_gym.preferences.learner",
     "SimulatedTeacher": "maple_gym.preferences.simulated",
     "TerminalTeacher": "maple_gym.preferences.terminal",
+    "check_env": "maple_gym.workflows.conformance",
 }
 
 # Git on Windows checks out the links to ../agents and ../wrappers as plain files.

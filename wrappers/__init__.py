@@ -5,12 +5,21 @@ from typing import TYPE_CHECKING, Any
 from gymnasium.vector import VectorEnv
 
 from maple_gym.wrappers.actions import ContinuousActions
+from maple_gym.wrappers.concepts import WithConcepts
 from maple_gym.wrappers.reward import LearnedReward, RewardModel
+from maple_gym.wrappers.scoring import Transition
 
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv
 
-__all__ = ["ContinuousActions", "LearnedReward", "RewardModel", "to_sb3"]
+__all__ = [
+    "ContinuousActions",
+    "LearnedReward",
+    "RewardModel",
+    "Transition",
+    "WithConcepts",
+    "to_sb3",
+]
 
 
 def to_sb3(envs: VectorEnv[Any, Any, Any]) -> "VecEnv":

@@ -51,7 +51,7 @@ class LearnedReward(_Weighing, gym.Wrapper[Any, Any, Any, Any], RecordConstructo
     Args:
         env: A single or a vector environment.
         preference: A {concept: weight} mapping, or a learner, which is followed as it learns more.
-            A learner from another map keeps its physical trade-offs.
+            A learner from an environment of other scales keeps its physical trade-offs.
     """
 
     def __new__(cls, env: Any = None, preference: Any = None) -> Any:

@@ -12,7 +12,9 @@ def parse_weights(text: str | None) -> dict[str, float] | None:
     if text is None:
         return None
     weights = {}
-    for name, value in _pairs(filter(str.strip, text.split(",")), "safety=2,scenic=1").items():
+    for name, value in _pairs(
+        filter(str.strip, text.split(",")), "first_concept=2,second_concept=1"
+    ).items():
         try:
             weights[name] = float(value)
         except ValueError:
@@ -20,13 +22,13 @@ def parse_weights(text: str | None) -> dict[str, float] | None:
     return weights
 
 
-def parse_options(items: Iterable[str], **flags: Any) -> dict[str, Any]:
-    """A value is JSON where it parses as such, and text otherwise. Flags left out are None."""
-    options: dict[str, Any] = _pairs(items, "trip_km=1,5")
+def parse_options(items: Iterable[str]) -> dict[str, Any]:
+    """A value is JSON where it parses as such, and text otherwise."""
+    options: dict[str, Any] = _pairs(items, "size=8")
     for name, value in options.items():
         with suppress(ValueError):
             options[name] = json.loads(value)
-    return options | {name: value for name, value in flags.items() if value is not None}
+    return options
 
 
 def _pairs(items: Iterable[str], example: str) -> dict[str, str]:

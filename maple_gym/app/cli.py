@@ -21,9 +21,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Map = Annotated[
-    str | None,
-    Option("--map", help="A named map, a map file or a place name.", show_default="helsinki"),
+Env = Annotated[str, Argument(metavar="ENV", help="An environment's id; for your own, module:Id.")]
+Options = Annotated[
+    list[str] | None, Option(metavar="NAME=VALUE", help="An option of the environment.")
 ]
 Preference = Annotated[Path | None, Option(metavar="FILE", help="A saved preference to use.")]
 WEIGHTS = "NAME=WEIGHT,..."
@@ -46,7 +46,7 @@ def commands(
 
 @app.command()
 def train(
-    env: Annotated[str, Argument(metavar="ENV", help="An environment, such as OSMRouting-v0.")],
+    env: Env,
     out: Annotated[Path, Option(metavar="DIR", help="A new folder, or an unfinished run's.")],
     instruction: Annotated[str, Option(help="What you want, in plain English.")] = "",
     teacher: Annotated[str | None, Option(help="Who answers.", show_default="terminal")] = None,
@@ -57,20 +57,19 @@ def train(
     questions: Annotated[int, Option(help="How many comparisons to ask for.")] = 10,
     model: Annotated[str, Option(help="An entailment model's name or folder.")] = DEFAULT_MODEL,
     agent: Annotated[str, Option(help="ppo, maskable-ppo or sac.")] = "ppo",
-    steps: Annotated[int | None, Option(help="Training steps.", show_default="by agent")] = None,
+    steps: Annotated[
+        int | None, Option(help="Training steps.", show_default="the shipped number")
+    ] = None,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
     seed: Annotated[int, Option(help="For the questions, the training and the evaluation.")] = 0,
-    map: Map = None,
-    option: Annotated[
-        list[str] | None, Option(metavar="NAME=VALUE", help="An option of the environment.")
-    ] = None,
+    option: Options = None,
 ) -> None:
     """Learn a preference, train an agent on it, and write a report."""
     if teacher is not None:
         check_choice("teacher", teacher, ["terminal"])
         if simulate is not None or preference is not None:
             raise InputError("With --simulate or --preference nobody is asked. Drop --teacher.")
-    options, weights = parse_options(option or [], map=map), parse_weights(simulate)
+    options, weights = parse_options(option or []), parse_weights(simulate)
     from maple_gym.workflows.train import train
 
     try:
@@ -92,17 +91,29 @@ def train(
         _tell("\nStopped. Every answer is saved; run the same command to carry on.")
         raise
     rows = results["evaluation"]
-    print(f"{'':14}" + "".join(f"{column:>10}" for column in rows["agent"]))
+    widths = {column: max(len(column) + 2, 10) for column in rows["agent"]}
+    print(f"{'':14}" + "".join(f"{column:>{width}}" for column, width in widths.items()))
     for contender, row in rows.items():
-        print(f"{contender:14}" + "".join(f"{value:10.3f}" for value in row.values()))
+        print(f"{contender:14}" + "".join(f"{row[key]:{widths[key]}.3f}" for key in widths))
     print(f"Report: {out / 'report.html'}")
+
+
+@app.command()
+def check(env: Env, option: Options = None) -> None:
+    """Run the conformance suite on an environment."""
+    from maple_gym.workflows.conformance import check_env
+
+    for name, result in check_env(env, **parse_options(option or [])).items():
+        print(f"{name:24}{result}")
 
 
 @app.command()
 def route(
     origin: Annotated[str, Option("--from", metavar="LAT,LON", help="Where to start.")],
     destination: Annotated[str, Option("--to", metavar="LAT,LON", help="Where to go.")],
-    map: Map = None,
+    map: Annotated[
+        str | None, Option(help="A named map, a map file or a place name.", show_default="helsinki")
+    ] = None,
     weights: Annotated[
         str | None, Option(metavar=WEIGHTS, help="What matters.", show_default="time=1")
     ] = None,
@@ -147,6 +158,7 @@ def main() -> None:
             _tell(f"Note: {message}")
 
     warnings.showwarning = show_warning
+    sys.path.append("")  # last, so that `module:Id` finds a file here and none shadows a library
     try:
         sys.exit(app(prog_name="maple-gym", standalone_mode=False))
     except (MapleError, OSError) as error:

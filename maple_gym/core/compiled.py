@@ -1,6 +1,6 @@
 """The one way that this package compiles a function."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
@@ -20,12 +20,12 @@ def leaf_kernel(function: Callable[P, R]) -> Callable[P, R]:
     return kernel(function, _nrt=False, forceinline=True)
 
 
-def bind(function: Any, *args: Any) -> Callable[[], None]:
-    """A kernel with its arguments fixed.
+def bind(function: Any, *args: Any, later: Sequence[Any] = ()) -> Callable[..., None]:
+    """A kernel with its first arguments fixed. The rest must have the very types of `later`.
 
     Numba works out the types of named tuples on every call, which costs ten times what one step
     of an environment does. These arguments cannot change type, so that is done once.
     """
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return partial(function, *args)
-    return partial(function.compile(tuple(map(numba.typeof, args))), *args)
+    return partial(function.compile(tuple(map(numba.typeof, (*args, *later)))), *args)

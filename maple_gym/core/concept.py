@@ -45,13 +45,20 @@ class Concept:
         return self.name.replace("_", " ")
 
 
+def figure(amount: float) -> str:
+    """For people: three significant digits, or all of a larger whole number."""
+    return f"{amount:,.0f}" if abs(amount) >= 100 else f"{amount + 0.0:.3g}"
+
+
 def weight_vector(weights: Weights, concepts: Sequence[Concept]) -> Floats:
     """Check weights and scale them to unit length. Names that a mapping leaves out are zero."""
     names = [concept.name for concept in concepts]
     if isinstance(weights, Mapping):
-        for name in weights:
+        spelt = {name.lower(): name for name in names}  # the command line ignores letter case
+        given = {spelt.get(name, name): weight for name, weight in weights.items()}
+        for name in given:
             check_choice("concept", name, names)
-        values = [weights.get(name, 0.0) for name in names]
+        values = [given.get(name, 0.0) for name in names]
     elif isinstance(weights, Sequence | np.ndarray) and len(weights) == len(names):
         values = list(weights)
     else:
@@ -85,7 +92,7 @@ def random_weights(concepts: Sequence[Concept], rng: np.random.Generator) -> Flo
 
 
 def scale_ratios(source: Sequence[Concept], target: Sequence[Concept]) -> Floats:
-    """Multiply weights by these to keep their physical trade-offs on another map or site."""
+    """Multiply weights by these to keep their physical trade-offs under other scales."""
     names = [[concept.name for concept in concepts] for concepts in (source, target)]
     if names[0] != names[1]:
         raise InputError(

@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -42,3 +42,15 @@ def write_picture(path: Path, picture: Picture) -> None:
 
     with atomic_write(path) as file:
         Image.fromarray(picture).save(file, "png")
+
+
+def write_gif(path: Path, frames: Sequence[Picture], frames_a_second: float) -> None:
+    """It loops, and rests for a second on the last frame."""
+    from PIL import Image
+
+    images = [Image.fromarray(frame) for frame in frames]
+    milliseconds = [max(1000 / frames_a_second, 20)] * (len(images) - 1) + [1000]  # browsers' least
+    with atomic_write(path) as file:
+        images[0].save(
+            file, "gif", save_all=True, append_images=images[1:], duration=milliseconds, loop=0
+        )

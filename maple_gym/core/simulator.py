@@ -1,30 +1,29 @@
 """The dynamics of an environment, written once, for a batch."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from gymnasium import spaces
 
-from maple_gym.core.arrays import Bools, Floats, Ints, Picture
+from maple_gym.core.arrays import Bools, Floats, Ints, Picture, Records
 from maple_gym.core.task import Task
+from maple_gym.core.trajectory import Start
 
 
 class Batch(NamedTuple):
     """What a simulator reads and overwrites in each step: one row an episode."""
 
     actions: Ints
-    observations: Floats
     concepts: Floats
     task_reward: Floats
     terminated: Bools
     success: Bools
 
     @classmethod
-    def zeros(cls, size: int, observations: int, concepts: int) -> "Batch":
+    def zeros(cls, size: int, concepts: int) -> "Batch":
         return cls(
             actions=np.zeros(size, np.int64),
-            observations=np.zeros((size, observations), np.float32),
             concepts=np.zeros((size, concepts), np.float32),
             task_reward=np.zeros(size),
             terminated=np.zeros(size, np.bool_),
@@ -40,7 +39,7 @@ class Simulator(Protocol):
     """
 
     batch: Batch
-    observation_space: spaces.Box[Any]
+    observation_space: spaces.Space[Any]
     action_space: spaces.Discrete[np.int64]
 
     @property
@@ -58,8 +57,20 @@ class Simulator(Protocol):
     def step(self) -> None:
         """Take `batch.actions`. An episode that has ended stays as it is and reports nothing."""
 
+    def observe(self) -> Any:
+        """Every episode's observation, in memory that is the caller's to keep."""
+
+    def briefing(self) -> dict[str, Records]:
+        """What `reset` reports in `info`, one row an episode."""
+
     def action_masks(self) -> Bools:
-        """(episodes, actions) Whether each action differs from all before it."""
+        """(episodes, actions) Whether each action is worth taking."""
 
     def render(self, episode: int) -> Picture:
         """A picture of one episode so far."""
+
+    def start(self, episode: int) -> Start:
+        """The options with which `reset` would return to where one episode is now."""
+
+    def spare(self) -> Self:
+        """A batch of one with the same options, to try things out with."""

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from maple_gym.core.arrays import Bools, Floats, Picture
+from maple_gym.core.arrays import Bools, Picture
 from maple_gym.core.errors import InputError, check_choice
 from maple_gym.core.simulator import Simulator
 
@@ -20,7 +20,7 @@ def check_render_mode(render_mode: str | None) -> str | None:
     return render_mode
 
 
-class SingleEnv(gym.Env[Floats, Any]):
+class SingleEnv(gym.Env[Any, Any]):
     """Reports `info["concepts"]` and `info["task_reward"]`; its reward is always zero."""
 
     metadata = METADATA
@@ -36,34 +36,36 @@ class SingleEnv(gym.Env[Floats, Any]):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Floats, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         if seed is not None or not self._seeded:
             super().reset(seed=seed)
             self.simulator.seed(0, self.np_random)
             self._seeded = True
         self.simulator.configure(options or {})
         self.simulator.restart(THE_ONE)
-        return self.simulator.batch.observations[0].copy(), {}
+        info = {key: rows[0] for key, rows in self.simulator.briefing().items()}
+        return self.simulator.observe()[0], info
 
-    def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         try:
             index = operator.index(action)
         except TypeError:
             index = -1
         if not 0 <= index < self._action_count:
             raise InputError(f"The action {action!r} is outside {self.action_space}.")
-        actions, observations, concepts, task_reward, terminated, success = self.simulator.batch
+        simulator = self.simulator
+        actions, concepts, task_reward, terminated, success = simulator.batch
         actions[0] = index
-        self.simulator.step()
+        simulator.step()
         info = {
             "concepts": concepts[0].copy(),
             "task_reward": task_reward.item(),
             "is_success": success.item(),
         }
-        return observations[0].copy(), 0.0, terminated.item(), False, info
+        return simulator.observe()[0], 0.0, terminated.item(), False, info
 
     def action_masks(self) -> Bools:
-        """Which actions are distinct now, in the form that `MaskablePPO` asks for."""
+        """Which actions are worth taking, in the form that `MaskablePPO` asks for."""
         return self.simulator.action_masks()[0]
 
     def render(self) -> Picture | None:

@@ -13,34 +13,39 @@ from maple_gym.core.trajectory import Start, Trajectory
 
 
 class Task(Protocol):
-    """An environment's concepts, and its ways to plan, tell and draw trajectories.
+    """An environment's concepts, and its ways to find, tell and draw trajectories.
 
     Attributes:
         id: The Gymnasium id.
         options: The options that the environment was made with, as JSON values.
         concepts: In the order of `info["concepts"]`.
-        baseline: The name and weights of what one would do knowing no preference.
+        has_planner: Whether `plan` works.
         held_out: Options that give an environment whose starts this one never draws; empty if
             there is none.
+        training: By an agent's name, the settings that it needs here in place of its usual ones.
     """
 
     id: str
     options: Mapping[str, Any]
     concepts: tuple[Concept, ...]
-    baseline: tuple[str, Mapping[str, float]]
+    has_planner: bool
     held_out: Mapping[str, Any]
+    training: Mapping[str, Mapping[str, Any]]
 
-    def fresh_env(self) -> gym.Env[Any, Any]:
+    def fresh_env(self, render_mode: str | None = None) -> gym.Env[Any, Any]:
         """A single environment like this one, with a state of its own."""
-
-    def current_start(self) -> Start:
-        """Where a single environment stands now."""
 
     def random_start(self, rng: np.random.Generator) -> Start:
         """A start drawn as `reset` draws them."""
 
     def plan(self, weights: Weights, start: Start | None = None) -> Trajectory:
         """The best trajectory from `start`, or from the current state, which stays unchanged."""
+
+    def alternatives(self, start: Start, rng: np.random.Generator) -> list[Trajectory]:
+        """About a dozen trajectories from `start` for a person to choose between."""
+
+    def baselines(self, start: Start) -> dict[str, Trajectory]:
+        """What one would do knowing no preference, by name. The first is the one to beat."""
 
     def measure(self, trajectory: Trajectory) -> dict[str, float]:
         """The few figures that people compare first, by unit."""
@@ -52,17 +57,37 @@ class Task(Protocol):
         """One picture of them all."""
 
 
+def find_task(env: Any) -> Task | None:
+    vector = getattr(env, "unwrapped", env)
+    try:
+        if isinstance(env, gym.Env):
+            found = env.get_wrapper_attr("task")
+        else:  # those made of single environments, Gymnasium's and SB3's, hand out attributes
+            found = vector.get_attr("task")[0] if _has_rows(vector) else vector.task
+    except AttributeError:
+        return None
+    return cast(Task, found) if hasattr(found, "concepts") else None
+
+
 def task_of(env: Any) -> Task:
     """Find the task behind any stack of wrappers: single, vector or Stable-Baselines3's."""
-    inner = getattr(env, "unwrapped", env)
-    try:
-        # Vector environments made of single ones, Gymnasium's and SB3's, hand out attributes.
-        found = inner.get_attr("task")[0] if hasattr(inner, "get_attr") else inner.task
-    except AttributeError:
-        found = None
-    if not hasattr(found, "concepts"):
+    if (task := find_task(env)) is None:
         raise InputError(
-            f"{env!r} reports no concepts. Pass a maple-gym environment, such as "
-            'gym.make("OSMRouting-v0").'
+            f"{env!r} reports no concepts. Pass a maple-gym environment, or give this one some "
+            "with maple_gym.wrappers.WithConcepts."
         )
-    return cast(Task, found)
+    return task
+
+
+def named_or_numbered(trajectories: Sequence[Trajectory], labels: Sequence[str]) -> list[str]:
+    """The labels for `Task.draw`."""
+    if labels and len(labels) != len(trajectories):
+        raise InputError(f"Got {len(labels)} labels for {len(trajectories)} trajectories.")
+    return [str(label) for label in labels or range(1, len(trajectories) + 1)]
+
+
+def _has_rows(envs: Any) -> bool:
+    """Rows that have a task, that is: asking a worker process for what it lacks would end it."""
+    if hasattr(envs, "call"):
+        return all(envs.call("has_wrapper_attr", "task"))
+    return hasattr(envs, "has_attr") and envs.has_attr("task")

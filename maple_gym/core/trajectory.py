@@ -1,18 +1,29 @@
 """One episode, held as little as will replay it."""
 
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import gymnasium as gym
 import numpy as np
+from gymnasium import spaces
+from gymnasium.vector.utils import concatenate, create_empty_array
 
-from maple_gym.core.arrays import Floats, Ints
+from maple_gym.core.arrays import Floats, Picture, Records
 from maple_gym.core.concept import Weights, weight_vector
+from maple_gym.core.files import write_gif
 
 if TYPE_CHECKING:
     from maple_gym.core.task import Task
 
 Start = dict[str, Any]
+ARRAY_SPACES = (spaces.Discrete, spaces.Box, spaces.MultiDiscrete, spaces.MultiBinary)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,18 +33,20 @@ class Trajectory:
     Attributes:
         task: The task that it belongs to.
         start: Plain JSON values; `env.reset(options=start)` returns to where it began.
-        actions: (steps,)
+        actions: (steps, ...) Those of a `Dict` or `Tuple` space are flattened.
         concepts: (concepts,) The total of each, scaled.
         task_reward: The total of the reward that is nobody's preference.
-        success: Whether it reached its goal.
+        success: Whether it reached its goal; None where there is no goal.
+        record: The observations and each step's concepts, if they cannot be had by replaying it.
     """
 
     task: "Task" = field(repr=False)
     start: Start
-    actions: Ints
+    actions: Records
     concepts: Floats
     task_reward: float
-    success: bool
+    success: bool | None
+    record: tuple[Any, Floats] | None = field(default=None, repr=False)
 
     def utility(self, weights: Weights) -> float:
         """The objective that everything here shares: `weights · concepts + task_reward`."""
@@ -46,21 +59,60 @@ class Trajectory:
         return {concept.name: float(total * concept.scale) + 0.0 for concept, total in pairs}
 
     @property
-    def observations(self) -> Floats:
-        """(steps + 1, ...) What the agent saw, replayed when first asked for."""
-        return self._replay[0]
+    def observations(self) -> Any:
+        """(steps + 1, ...) What the agent saw, stacked as a vector environment stacks them."""
+        return self._steps[0]
 
     @property
     def step_concepts(self) -> Floats:
-        """(steps, concepts), replayed when first asked for."""
-        return self._replay[1]
+        """(steps, concepts)"""
+        return self._steps[1]
 
     @cached_property
-    def _replay(self) -> tuple[Floats, Floats]:
-        env = self.task.fresh_env()
-        observations, concepts = [env.reset(options=self.start)[0]], []
-        for action in self.actions:
-            observation, _, _, _, info = env.step(action)
-            observations.append(observation)
-            concepts.append(info["concepts"])
-        return np.array(observations), np.reshape(concepts, (-1, len(self.concepts)))
+    def fingerprint(self) -> str:
+        """The same for the same start and actions, saved or not."""
+        plain = json.dumps([self.start, self.actions.tolist()], sort_keys=True)
+        return hashlib.sha256(plain.encode()).hexdigest()
+
+    def frames(self) -> list[Picture]:
+        """The environment's picture at the start and after each step."""
+        with closing(self.task.fresh_env("rgb_array")) as env:
+            return [np.array(env.render()) for _ in self.replay(env)]
+
+    def save_gif(self, path: str | os.PathLike[str]) -> None:
+        """Write the frames as an animation, at the environment's own pace."""
+        write_gif(Path(path), self.frames(), self.task.fresh_env().metadata.get("render_fps", 4))
+
+    def replay(self, env: gym.Env[Any, Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
+        """Take `env` through it. Yields the observation and info of the reset and of each step."""
+        yield env.reset(options=self.start)
+        for row in self.actions:
+            observation, _, _, _, info = env.step(_action(env.action_space, row))
+            yield observation, info
+
+    @cached_property
+    def _steps(self) -> tuple[Any, Floats]:
+        if self.record is not None:
+            return self.record
+        with closing(self.task.fresh_env()) as env:
+            observations, infos = zip(*self.replay(env), strict=True)
+        concepts = np.reshape([info["concepts"] for info in infos[1:]], (-1, len(self.concepts)))
+        return stacked(env.observation_space, observations), concepts
+
+
+def stacked(space: gym.Space[Any], items: Sequence[Any]) -> Any:
+    out: Any = create_empty_array(space, len(items))
+    return concatenate(space, items, out)
+
+
+def action_rows(space: gym.Space[Any], actions: Sequence[Any]) -> Records:
+    """As `Trajectory.actions` holds them."""
+    if isinstance(space, ARRAY_SPACES):
+        return np.array(actions, space.dtype)
+    return np.array([spaces.flatten(space, action) for action in actions])
+
+
+def _action(space: gym.Space[Any], row: Any) -> Any:
+    if isinstance(space, ARRAY_SPACES):
+        return np.array(row, space.dtype)[()]  # a saved file keeps no dtype
+    return spaces.unflatten(space, row)

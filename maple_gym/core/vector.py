@@ -50,7 +50,7 @@ class BatchEnv(VectorEnv[Any, Any, Any]):
         *,
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
-    ) -> tuple[Floats, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         """Restart every row, or only those of `options["reset_mask"]`."""
         options = dict(options or {})
         mask = options.pop("reset_mask", None)
@@ -65,19 +65,19 @@ class BatchEnv(VectorEnv[Any, Any, Any]):
         which = np.array(mask, np.bool_)
         if seed is not None or not self._seeded:
             self._seed(seed, which)
-        self._restart(which)
-        return self.simulator.batch.observations.copy(), {}
+        info = self._restart(which)
+        return self.simulator.observe(), info
 
-    def step(self, actions: Any) -> tuple[Floats, Floats, Bools, Bools, dict[str, Any]]:
+    def step(self, actions: Any) -> tuple[Any, Floats, Bools, Bools, dict[str, Any]]:
         batch = self.simulator.batch
         batch.actions[:] = self._checked(actions)
         self.simulator.step()
         self._steps += 1
         moved = ~self._ended
-        self._restart(self._ended)
+        info = self._restart(self._ended) if self._ended.any() else {}
         truncated = self._steps >= self._step_limit
         self._ended = batch.terminated | truncated
-        info = {
+        info |= {
             "concepts": batch.concepts.copy(),
             "_concepts": moved,
             "task_reward": batch.task_reward.copy(),
@@ -86,10 +86,10 @@ class BatchEnv(VectorEnv[Any, Any, Any]):
             "_is_success": moved.copy(),
         }
         reward = np.zeros(self.num_envs)
-        return batch.observations.copy(), reward, batch.terminated.copy(), truncated, info
+        return self.simulator.observe(), reward, batch.terminated.copy(), truncated, info
 
     def action_masks(self) -> Bools:
-        """(num_envs, actions) Which actions are distinct now."""
+        """(num_envs, actions) Which actions are worth taking."""
         return self.simulator.action_masks()
 
     def render(self) -> tuple[Picture, ...] | None:
@@ -113,10 +113,12 @@ class BatchEnv(VectorEnv[Any, Any, Any]):
                 self.simulator.seed(episode, self.np_random)
         self._seeded = True
 
-    def _restart(self, which: Bools) -> None:
+    def _restart(self, which: Bools) -> dict[str, Any]:
         self.simulator.restart(which)
         self._steps[which] = 0
         self._ended = self._ended & ~which
+        briefing = self.simulator.briefing()
+        return briefing | {f"_{key}": which.copy() for key in briefing}
 
     def _checked(self, actions: Any) -> Ints:
         array = np.asarray(actions)

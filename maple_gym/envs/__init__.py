@@ -7,3 +7,8 @@ gym.register(
     entry_point="maple_gym.envs.routing.env:OSMRoutingEnv",
     vector_entry_point="maple_gym.envs.routing.env:OSMRoutingVectorEnv",
 )
+gym.register(
+    "HomeGrid-v0",
+    entry_point="maple_gym.envs.homegrid.env:HomeGridEnv",
+    vector_entry_point="maple_gym.envs.homegrid.env:HomeGridVectorEnv",
+)

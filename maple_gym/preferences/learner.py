@@ -3,6 +3,7 @@
 import os
 import secrets
 import warnings
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -13,12 +14,19 @@ from maple_gym.core.arrays import Floats
 from maple_gym.core.concept import named, scale_ratios, warn_of_constant, weight_vector
 from maple_gym.core.errors import InputError, MapleError, MapleWarning, check_count
 from maple_gym.core.task import task_of
+from maple_gym.core.trajectory import Trajectory
 from maple_gym.language import DEFAULT_MODEL, LanguageModel
 from maple_gym.preferences.feedback import Feedback, Query, Teacher, check_text
 from maple_gym.preferences.likelihood import VOTES, Differences
 from maple_gym.preferences.posterior import sample_posterior
 from maple_gym.preferences.prior import Particles, Prior
-from maple_gym.preferences.questions import identity, information_gain, planned_queries
+from maple_gym.preferences.questions import (
+    Pool,
+    identity,
+    information_gain,
+    supplied_queries,
+    task_queries,
+)
 from maple_gym.preferences.saved import (
     SavedAnswer,
     SavedEnvironment,
@@ -43,6 +51,7 @@ class Maple:
         instruction: What the person wants, in English. Without one the prior is flat.
         seed: The same seed, words and answers give the same questions and weights.
         model: An entailment model's Hugging Face name or folder, or any `LanguageModel`.
+        trajectories: Ask about these, in place of the task's own plans or rollouts.
 
     Attributes:
         answers: Each query that it was told about, with the feedback, in order.
@@ -55,6 +64,7 @@ class Maple:
         *,
         seed: int | None = None,
         model: str | LanguageModel = DEFAULT_MODEL,
+        trajectories: Iterable[Trajectory] | None = None,
     ) -> None:
         self.task = task_of(env)
         self.concepts = self.task.concepts
@@ -62,6 +72,7 @@ class Maple:
         self.seed = secrets.randbits(32) if seed is None else seed
         check_text("instruction", self.instruction)
         check_count("seed", self.seed, 0)
+        self._supplied = None if trajectories is None else self._checked(trajectories)
         self.answers: list[tuple[Query, Feedback]] = []
         # A preference stays in the scales of the place where it began, wherever it is loaded.
         self._home = SavedEnvironment(id=self.task.id, options=dict(self.task.options))
@@ -90,8 +101,8 @@ class Maple:
         queries = [query for key, query in self._pool.items() if key not in asked]
         if not queries:
             raise NoQuestionsLeftError(
-                f"No question is left after {len(self.answers)}: this environment offers no more "
-                "pairs of trajectories that differ."
+                f"No question is left after {len(self.answers)}: there are no more pairs of "
+                "trajectories that differ."
             )
         query = queries[information_gain(self._differences(queries), self._posterior).argmax()]
         swap = self._rng(_ORDER, len(self.answers)).random() < 0.5  # people favour a position
@@ -104,8 +115,7 @@ class Maple:
                 f'tell takes a Query and a Feedback, such as Feedback("first"), not {feedback!r} '
                 f"for a {type(query).__name__}."
             )
-        if {query.first.task.concepts, query.second.task.concepts} != {self.concepts}:
-            raise InputError("The query comes from an environment with other concepts or scales.")
+        self._checked([query.first, query.second])
         try:
             self.answers.append((query, feedback))
             self._revise(save_to)
@@ -162,10 +172,17 @@ class Maple:
         ).write(Path(path))
 
     @classmethod
-    def load(cls, path: PathLike, env: Any, *, model: str | LanguageModel | None = None) -> Self:
-        """Carry on from a file. On another map the weights keep their physical trade-offs."""
+    def load(
+        cls,
+        path: PathLike,
+        env: Any,
+        *,
+        model: str | LanguageModel | None = None,
+        trajectories: Iterable[Trajectory] | None = None,
+    ) -> Self:
+        """Carry on from a file. Under other scales the weights keep their physical trade-offs."""
         saved = SavedPreference.read(Path(path))
-        learner = cls(env, seed=saved.seed, model=model or saved.model)
+        learner = cls(env, seed=saved.seed, model=model or saved.model, trajectories=trajectories)
         learner.instruction = saved.instruction
         learner._home, learner._home_concepts = saved.environment, saved.concepts
         learner._words.readings = saved.readings
@@ -190,13 +207,31 @@ class Maple:
         return weight_vector(self._posterior.weights.mean(axis=0), self.concepts)
 
     @cached_property
-    def _pool(self) -> dict[frozenset[str], Query]:
+    def _pool(self) -> Pool:
         warn_of_constant(self.concepts, "no answer can tell how much that matters")
-        return planned_queries(self.task, self._rng(_POOL))
+        if self._supplied is not None:
+            return supplied_queries(self._supplied, self._rng(_POOL))
+        return task_queries(self.task, self._rng(_POOL))
 
     @cached_property
     def _ratios(self) -> Floats:
         return scale_ratios(self._home_concepts, self.concepts)
+
+    def _checked(self, trajectories: Iterable[Trajectory]) -> list[Trajectory]:
+        given = list(trajectories)
+        for trajectory in given:
+            if not isinstance(trajectory, Trajectory):
+                raise InputError(
+                    f"Expected a Trajectory, not a {type(trajectory).__name__}. Make one with "
+                    "maple_gym.rollout(env, policy) or task.recorded(observations, actions)."
+                )
+            if trajectory.task.concepts != self.concepts:
+                raise InputError(
+                    "A trajectory comes from an environment with other concepts or scales."
+                )
+        if len(given) < 2:
+            raise InputError(f"Comparing takes at least 2 trajectories, not {len(given)}.")
+        return given
 
     def _here(self, home_weights: Floats) -> Floats:
         weights = home_weights * self._ratios

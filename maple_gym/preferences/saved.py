@@ -33,7 +33,7 @@ class SavedTrajectory(_Strict):
     actions: list[JsonValue]
     concepts: list[float]
     task_reward: float
-    success: bool
+    success: bool | None
 
     @classmethod
     def of(cls, trajectory: Trajectory, ratios: Floats) -> Self:

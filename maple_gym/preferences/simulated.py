@@ -9,7 +9,7 @@ from maple_gym.core.errors import InputError
 from maple_gym.core.task import Task
 from maple_gym.preferences.feedback import Feedback, Query
 from maple_gym.preferences.likelihood import Differences, bradley_terry
-from maple_gym.preferences.questions import planned_queries
+from maple_gym.preferences.questions import task_queries
 
 TIE = 1e-9
 
@@ -20,7 +20,7 @@ class SimulatedTeacher:
     Args:
         weights: A {concept: weight} mapping.
         error_rate: How often they choose the worse of two random sensible trajectories. Their β
-            is fitted to this, so that noise means the same on every map. At 0 they never err.
+            is fitted to this, so that noise means the same everywhere. At 0 they never err.
         explain: How often they also name the concept that counted most. The learner then loads
             its language model.
         seed: For their mistakes and explanations.
@@ -59,7 +59,7 @@ class SimulatedTeacher:
     def _beta(self, task: Task, vector: Floats) -> float:
         if self.error_rate == 0:
             return np.inf
-        queries = list(planned_queries(task, np.random.default_rng(0)).values())
+        queries = list(task_queries(task, np.random.default_rng(0)).values())
         gaps = np.abs(Differences.of(queries, len(vector)).margins(vector))
         gaps = gaps[gaps >= TIE]
         if len(gaps) == 0:

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from maple_gym.core.concept import figure
 from maple_gym.core.errors import InputError
 from maple_gym.core.files import write_picture
 from maple_gym.preferences.feedback import Choice, Feedback, Query
@@ -59,7 +60,7 @@ class TerminalTeacher:
         first, second = query.first.amounts, query.second.amounts
         gaps = query.first.concepts - query.second.concepts
         for concept, gap in zip(task.concepts, gaps, strict=True):
-            amounts = [f"{side[concept.name]:.2f}" for side in (first, second)]
+            amounts = [figure(side[concept.name]) for side in (first, second)]
             if amounts[0] != amounts[1]:
                 table.add_row(concept.label, *amounts, concept.unit, "1" if gap > 0 else "2")
         console.print(table)

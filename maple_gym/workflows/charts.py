@@ -31,7 +31,7 @@ def weights_chart(learner: Maple, true: Mapping[str, float] | None) -> Figure:
     return figure
 
 
-def curve_chart(points: Sequence[tuple[int, float, float]]) -> Figure:
+def curve_chart(points: Sequence[tuple[int, float, float]], has_goal: bool) -> Figure:
     steps, returns, successes = np.reshape(points, (-1, 3)).T
     figure = Figure(figsize=(8, 2.8), layout="constrained")
     left, right = figure.subplots(1, 2)
@@ -42,4 +42,5 @@ def curve_chart(points: Sequence[tuple[int, float, float]]) -> Figure:
         axes.spines[["top", "right"]].set_visible(False)
     right.set_ylim(0, 1.03)
     right.yaxis.set_major_formatter(PercentFormatter(1))
+    right.set_visible(has_goal)
     return figure

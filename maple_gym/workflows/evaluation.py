@@ -1,5 +1,6 @@
-"""How an agent does on starts that it never trained on, beside the planner and the baseline."""
+"""How an agent does on starts that it never trained on, beside the planner and the baselines."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +10,12 @@ import numpy as np
 from maple_gym.agents import policy_of
 from maple_gym.core.arrays import Floats
 from maple_gym.core.concept import Weights
+from maple_gym.core.errors import check_count
 from maple_gym.core.rollout import rollout
 from maple_gym.core.task import task_of
 from maple_gym.core.trajectory import Trajectory
+
+USUAL_EPISODES, FEWEST_EPISODES, ENOUGH_STEPS = 500, 20, 30_000
 
 
 @dataclass(frozen=True)
@@ -19,20 +23,23 @@ class Evaluation:
     """Each contender's trajectories from the same starts, and the weights that judge them."""
 
     trajectories: dict[str, list[Trajectory]]
+    baseline: str  # the contender to beat
     judged_by: Weights
 
     def costs(self, contender: str) -> Floats:
         return np.array([-t.utility(self.judged_by) for t in self.trajectories[contender]])
 
     def summary(self) -> dict[str, dict[str, float]]:
-        """Each contender's share of successes, mean cost, and mean of the task's own measures."""
+        """Each contender's share of successes where there is a goal, mean cost, and measures."""
+        has_goal = any(t.success is not None for ts in self.trajectories.values() for t in ts)
         rows = {}
         for contender, trajectories in self.trajectories.items():
             measures = [t.task.measure(t) for t in trajectories]
-            rows[contender] = {
-                "success": float(np.mean([t.success for t in trajectories])),
-                "cost": float(self.costs(contender).mean()),
-            } | {unit: float(np.mean([m[unit] for m in measures])) for unit in measures[0]}
+            means = {unit: float(np.mean([m[unit] for m in measures])) for unit in measures[0]}
+            row = {"success": float(np.mean([bool(t.success) for t in trajectories]))}
+            row = (row if has_goal else {}) | {"cost": float(self.costs(contender).mean())}
+            # A user's concept may itself be called "cost".
+            rows[contender] = row | {f"total {k}" if k in row else k: v for k, v in means.items()}
         return rows
 
 
@@ -42,18 +49,29 @@ def evaluate(
     learned: Weights,
     true: Weights | None = None,
     *,
-    episodes: int = 500,
+    episodes: int | None = None,
     seed: int = 0,
 ) -> Evaluation:
-    """The planner uses the `learned` weights, as the agent did. The `true` ones judge, if known."""
+    """The planner uses the `learned` weights, as the agent did. The `true` ones judge, if known.
+
+    It draws `episodes` starts and drops repeats: by default 500, or fewer where they are long.
+    """
+    if episodes is not None:
+        check_count("episodes", episodes, 1)
     task, rng = task_of(env), np.random.default_rng(seed)
-    drawn = (task.random_start(rng) for _ in range(episodes))
-    starts = list({repr(start): start for start in drawn}.values())
-    policy = policy_of(agent, env)
-    plans = {"planner": learned, task.baseline[0]: task.baseline[1]}
-    if true is not None:
-        plans["best possible"] = true
-    trajectories = {"agent": [rollout(env, policy, start) for start in starts]}
-    for contender, weights in plans.items():
-        trajectories[contender] = [task.plan(weights, start) for start in starts]
-    return Evaluation(trajectories, learned if true is None else true)
+    drawn = (task.random_start(rng) for _ in range(episodes or USUAL_EPISODES))
+    policy, steps = policy_of(agent, env), 0
+    trajectories: dict[str, list[Trajectory]] = defaultdict(list)
+    for count, start in enumerate({repr(start): start for start in drawn}.values(), start=1):
+        played = {"agent": rollout(env, policy, start)}
+        if task.has_planner:
+            played["planner"] = task.plan(learned, start)
+        played |= (baselines := task.baselines(start))
+        if task.has_planner and true is not None:
+            played["best possible"] = task.plan(true, start)
+        for contender, trajectory in played.items():
+            trajectories[contender].append(trajectory)
+        steps += len(played["agent"].actions)
+        if episodes is None and count >= FEWEST_EPISODES and steps >= ENOUGH_STEPS:
+            break
+    return Evaluation(dict(trajectories), next(iter(baselines)), learned if true is None else true)

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from maple_gym.core.arrays import Picture
+from maple_gym.core.concept import figure
 from maple_gym.core.files import write_text
 from maple_gym.preferences.learner import Maple
 from maple_gym.workflows.charts import curve_chart, weights_chart
@@ -33,7 +34,7 @@ class Outcome:
     @cached_property
     def results(self) -> dict[str, Any]:
         task = self.learner.task
-        saved = self.evaluation.costs(task.baseline[0]) - self.evaluation.costs("agent")
+        saved = self.evaluation.costs(self.evaluation.baseline) - self.evaluation.costs("agent")
         return {
             "environment": {"id": task.id, "options": dict(task.options)},
             "instruction": self.learner.instruction,
@@ -57,29 +58,31 @@ class Outcome:
 
 def write_report(path: Path, outcome: Outcome) -> None:
     learner, evaluation = outcome.learner, outcome.evaluation
-    task, baseline = learner.task, learner.task.baseline[0]
+    task, baseline = learner.task, evaluation.baseline
+    leader = "planner" if task.has_planner else "agent"
 
-    # The example is the median one among the starts where the preference changes the plan.
-    gains = evaluation.costs(baseline) - evaluation.costs("planner")
+    # The example is the median one among the starts where the preference makes a difference.
+    gains = evaluation.costs(baseline) - evaluation.costs(leader)
     changed = [index for index in np.argsort(gains) if abs(gains[index]) > NEGLIGIBLE]
     index = changed[len(changed) // 2] if changed else 0
-    example = {
-        name: evaluation.trajectories[name][index] for name in ("agent", "planner", baseline)
-    }
+    example = {name: evaluation.trajectories[name][index] for name in ("agent", leader, baseline)}
     shown_by = example["agent"].task
 
+    has_goal = "success" in outcome.results["evaluation"]["agent"]
     templates = Environment(
         loader=PackageLoader("maple_gym.workflows", "."), autoescape=True, undefined=StrictUndefined
     )
     page = templates.get_template("report.html").render(
         results=outcome.results,
         baseline=baseline,
+        leader=leader,
+        figure=figure,
         changed=len(changed),
         constant=[concept.label for concept in task.concepts if concept.constant],
         example={name: shown_by.describe(trajectory) for name, trajectory in example.items()},
         picture=_embedded(shown_by.draw(list(example.values()), list(example))),
         weights_chart=_embedded(weights_chart(learner, outcome.true_weights)),
-        curve_chart=_embedded(curve_chart(outcome.curve)),
+        curve_chart=_embedded(curve_chart(outcome.curve, has_goal)),
     )
     write_text(path, page)
 

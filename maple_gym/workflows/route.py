@@ -10,7 +10,7 @@ from maple_gym.core.errors import InputError, check_choice
 from maple_gym.core.files import write_picture, write_text
 from maple_gym.envs.routing.env import OSMRoutingEnv
 from maple_gym.envs.routing.export import geojson, gpx
-from maple_gym.envs.routing.task import RoutingTask
+from maple_gym.envs.routing.task import QUICKEST, RoutingTask
 
 FORMATS = (".geojson", ".json", ".gpx", ".png")
 
@@ -46,12 +46,12 @@ def route(
 
         weights = Maple.load(preference, env).weights
     else:
-        weights = stated_weights(task.baseline[1] if weights is None else weights, task.concepts)
+        weights = stated_weights(QUICKEST if weights is None else weights, task.concepts)
     best = task.plan(weights)
     line = task.route(best)
     feature = geojson(line)
     if path and path.suffix.lower() == ".png":
-        write_picture(path, task.draw([best, task.plan(task.baseline[1])], ["best", "quickest"]))
+        write_picture(path, task.draw([best, task.plan(QUICKEST)], ["best", "quickest"]))
     elif path:
         write_text(path, gpx(line) if path.suffix.lower() == ".gpx" else json.dumps(feature) + "\n")
     return feature

@@ -1,6 +1,5 @@
 """The main job: learn a preference, train an agent on it, and report."""
 
-import inspect
 import json
 import os
 from collections.abc import Iterator, Mapping
@@ -8,11 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
 import torch
 
 from maple_gym import agents
-from maple_gym.agents.factory import check_device
+from maple_gym.agents.factory import check_device, check_spaces
 from maple_gym.core.concept import Weights, named, weight_vector
 from maple_gym.core.errors import InputError, check_choice, check_count
 from maple_gym.core.files import atomic_write, write_text
@@ -22,6 +20,7 @@ from maple_gym.preferences.feedback import Feedback, Query, Teacher, check_text
 from maple_gym.preferences.learner import Maple
 from maple_gym.preferences.simulated import SimulatedTeacher
 from maple_gym.preferences.terminal import TerminalTeacher
+from maple_gym.workflows.environments import make_batch, make_single
 from maple_gym.workflows.evaluation import evaluate
 from maple_gym.workflows.folder import RunFolder
 from maple_gym.workflows.progress import Display, LearningCurve
@@ -52,12 +51,11 @@ def train(
     from the terminal. With a saved `preference` nothing is asked, and `simulate` only judges the
     result. Called again after an interruption, it keeps the answers and trains afresh.
     """
-    check_choice("environment", env_id, _environments())
     check_choice("agent", agent, agents.AGENTS)
-    recipe = agents.AGENTS[agent]
-    steps = recipe.steps if steps is None else steps
-    for name, count, least in (("questions", questions, 0), ("steps", steps, 1), ("seed", seed, 0)):
-        check_count(name, count, least)
+    check_count("questions", questions, 0)
+    check_count("seed", seed, 0)
+    if steps is not None:
+        check_count("steps", steps, 1)
     check_text("instruction", instruction)
     check_device(device)
     if preference is not None and (instruction or teacher):
@@ -66,13 +64,16 @@ def train(
         raise InputError("Choose either a simulated person or a teacher.")
 
     display, folder, options = Display(quiet), RunFolder(Path(out)), dict(options or {})
-    if taken := options.keys() & inspect.signature(gym.make_vec).parameters:
-        raise InputError(f"{taken.pop()} is not an option of the environment.")
     display.say(f"Preparing {env_id}...")
-    envs = gym.make_vec(env_id, recipe.num_envs, **options)
-    task = task_of(envs)
-    unseen = gym.make(env_id, **(options | dict(task.held_out)))
-    unseen.reset(seed=seed)  # anything that cannot work should fail before a person is asked
+    env = make_single(env_id, options)
+    task, recipe = task_of(env), agents.recipe_for(agent, env)
+    envs, steps = make_batch(env, recipe.num_envs), steps or recipe.steps
+    unseen = make_single(env_id, options | dict(task.held_out)) if task.held_out else env
+    # Anything that cannot work should fail before a person is asked.
+    check_spaces(agent, env.observation_space, env.action_space)
+    if agent == "maskable-ppo" and not env.has_wrapper_attr("action_masks"):
+        raise InputError(f"{env_id} has no action_masks, which {agent} needs. Choose ppo.")
+    unseen.reset(seed=seed)
     true = (
         None if simulate is None else named(weight_vector(simulate, task.concepts), task.concepts)
     )
@@ -107,10 +108,6 @@ def train(
         write_text(folder.results, json.dumps(outcome.results, indent=1) + "\n")
         write_report(folder.report, outcome)
     return outcome.results
-
-
-def _environments() -> list[str]:
-    return [key for key, spec in gym.registry.items() if "maple_gym" in str(spec.entry_point)]
 
 
 def _begin(
@@ -157,5 +154,7 @@ def _one_thread() -> Iterator[None]:
 
 
 def _leading(weights: dict[str, float]) -> str:
-    names = sorted(weights, key=lambda name: -abs(weights[name]))[:4]
-    return ", ".join(f"{name} {weights[name]:.2f}" for name in names) + ", ..."
+    names = sorted(weights, key=lambda name: -abs(weights[name]))
+    return ", ".join(f"{name} {weights[name]:.2f}" for name in names[:5]) + ", ..." * (
+        len(names) > 5
+    )

@@ -4,14 +4,14 @@ import pytest
 
 from maple_gym import Feedback, InputError, Maple, MapleWarning, SimulatedTeacher, task_of
 from maple_gym.core.concept import random_weights
-from maple_gym.preferences.questions import identity, planned_queries
+from maple_gym.preferences.questions import identity, task_queries
 from tests.fakes import KeywordModel
 
 
 def test_answers_find_the_weights_and_active_questions_find_them_sooner(env, task):
     rng, pool = (
         np.random.default_rng(0),
-        list(planned_queries(task, np.random.default_rng(1)).values()),
+        list(task_queries(task, np.random.default_rng(1)).values()),
     )
     flat, active, passive = [], [], []
     for seed in range(8):

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from maple_gym import Feedback, InputError, Maple, SimulatedTeacher, TerminalTeacher
-from maple_gym.preferences.questions import planned_queries
+from maple_gym.preferences.questions import task_queries
 
 TRUE = {"safety": 2, "scenic": 1}
 
 
 @pytest.fixture
 def queries(task):
-    return list(planned_queries(task, np.random.default_rng(5)).values())
+    return list(task_queries(task, np.random.default_rng(5)).values())
 
 
 @pytest.mark.parametrize("error_rate", [0, 0.05, 0.25])
@@ -43,7 +43,7 @@ def test_the_terminal_takes_choices_reasons_and_second_tries(env, monkeypatch, c
     ]
     shown = capsys.readouterr()
     assert (shown.out, "'3' is not one of the answers" in shown.err) == ("", True)
-    assert f"{query.first.amounts['time']:.2f}" in shown.err
+    assert f"{query.first.amounts['time']:.3g}" in shown.err
     assert (tmp_path / "question.png").read_bytes().startswith(b"\x89PNG")
     with pytest.raises(InputError, match="input ended"):
         teacher(query)

@@ -1,13 +1,14 @@
 """One step of every car, compiled."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from maple_gym.core.arrays import Bools, Ints, Records
+from maple_gym.core.arrays import Bools, Floats, Ints, Records
 from maple_gym.core.compiled import leaf_kernel
 from maple_gym.core.concept import TYPICAL_DIFFERENCE
 from maple_gym.core.simulator import Batch
+from maple_gym.core.streams import random_below
 from maple_gym.envs.routing.concepts import CONCEPTS, TIME
 from maple_gym.envs.routing.trips import Network
 
@@ -40,6 +41,7 @@ class Fleet(NamedTuple):
     cars: Records
     exits: Ints  # (cars, actions) The edge that each action takes.
     driven: Ints  # (cars, the longest deadline) The edges so far.
+    observations: Floats
 
 
 @leaf_kernel
@@ -88,10 +90,8 @@ def draw_trips(
     for row in range(len(cars)):
         if which[row]:
             car = cars[row]
-            goal = first + _random_below(car, stop - first)
-            car.trip = goal_start[goal] + _random_below(
-                car, goal_start[goal + 1] - goal_start[goal]
-            )
+            goal = first + random_below(car, stop - first)
+            car.trip = goal_start[goal] + random_below(car, goal_start[goal + 1] - goal_start[goal])
             least = min(least, table[car.trip].deadline)
     return least
 
@@ -113,7 +113,7 @@ def begin(network: Network, fleet: Fleet, batch: Batch, which: Bools, table: Rec
 
 @leaf_kernel
 def _observe(network: Network, fleet: Fleet, batch: Batch, row: int) -> None:
-    car, exits, seen = fleet.cars[row], fleet.exits[row], batch.observations[row]
+    car, exits, seen = fleet.cars[row], fleet.exits[row], fleet.observations[row]
     for feature in range(len(seen)):
         seen[feature] = 0
     seen[STEPS_LEFT] = 1 - car.steps / car.deadline
@@ -158,12 +158,3 @@ def _report_nothing(batch: Batch, row: int) -> None:
     for concept in range(CONCEPT_COUNT):
         batch.concepts[row, concept] = 0
     batch.task_reward[row] = 0
-
-
-@leaf_kernel
-def _random_below(car: Any, bound: int) -> int:
-    """SplitMix64: one word of state gives each car a stream that no other car's resets disturb."""
-    car.stream += np.uint64(0x9E3779B97F4A7C15)
-    bits = (car.stream ^ (car.stream >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return int(np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(1)) % bound)

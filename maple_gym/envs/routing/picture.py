@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 import shapely
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 from shapely.plotting import patch_from_polygon
 
 from maple_gym.core.arrays import Floats, Ints, Picture
-from maple_gym.core.errors import InputError
+from maple_gym.core.drawing import LINES, pixels_of
 from maple_gym.envs.routing.maps.geometry import Box, metres_per_degree
 from maple_gym.envs.routing.maps.roadmap import RoadMap
 from maple_gym.envs.routing.route import Route
@@ -21,17 +20,14 @@ from maple_gym.envs.routing.route import Route
 INCHES, KEY_ROW_INCHES, DPI = 7, 0.2, 120
 LAND, GREEN, WATER, ROAD, MAJOR_ROAD = "#f6f4ef", "#cfe5c0", "#b9d8ee", "#cfcbc3", "#aaa498"
 INK = "#222222"
-# Okabe and Ito's colours. Each line is narrower than the last, so shared stretches show them all.
-COLOURS = ("#0072b2", "#e69f00", "#222222", "#cc79a7", "#009e73", "#d55e00")
+# Each line is narrower than the last, so shared stretches show them all.
 WIDTHS = (7.0, 3.6, 1.6)
 DASHES = ("solid", "solid", (0, (2.5, 1.5)))
 HALO = [withStroke(linewidth=3, foreground="white")]
 
 
-def draw_routes(road_map: RoadMap, routes: Sequence[Route], labels: Sequence[str] = ()) -> Picture:
+def draw_routes(road_map: RoadMap, routes: Sequence[Route], labels: Sequence[str]) -> Picture:
     """With no routes, the whole map."""
-    if labels and len(labels) != len(routes):
-        raise InputError(f"Got {len(labels)} labels for {len(routes)} trajectories.")
     key_inches = KEY_ROW_INCHES * (max(len(routes), 3) + 1)  # below the map, to cover nothing
     figure = Figure(figsize=(INCHES, INCHES + key_inches), dpi=DPI)
     below = key_inches / (INCHES + key_inches)
@@ -42,11 +38,10 @@ def draw_routes(road_map: RoadMap, routes: Sequence[Route], labels: Sequence[str
     _draw_scenery(axes, road_map.green, view, GREEN)
     _draw_scenery(axes, road_map.water, view, WATER)
     _draw_roads(axes, road_map, view, width_m)
-    for index, route in enumerate(routes):
-        name = labels[index] if labels else f"route {index + 1}"
+    for index, (route, name) in enumerate(zip(routes, labels, strict=True)):
         axes.plot(
             *route.lonlat.T,
-            color=COLOURS[index % len(COLOURS)],
+            color=LINES[index % len(LINES)],
             linewidth=WIDTHS[min(index, 2)],
             linestyle=DASHES[min(index, 2)],
             solid_capstyle="round",
@@ -60,9 +55,7 @@ def draw_routes(road_map: RoadMap, routes: Sequence[Route], labels: Sequence[str
     _draw_key(figure, axes.get_legend_handles_labels()[0], len(routes))
     _draw_footer(axes, width_m)
     axes.set(xlim=(view.west, view.east), ylim=(view.south, view.north))
-    canvas = FigureCanvasAgg(figure)
-    canvas.draw()  # type: ignore[no-untyped-call]
-    return np.array(canvas.buffer_rgba())[..., :3].copy()  # type: ignore[no-untyped-call]
+    return pixels_of(figure)
 
 
 def _square_around(lonlat: Floats) -> tuple[Box, float]:

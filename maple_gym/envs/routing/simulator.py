@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from maple_gym.core.arrays import Bools, Ints, Picture
+from maple_gym.core.arrays import Bools, Floats, Ints, Picture, Records
 from maple_gym.core.compiled import bind
 from maple_gym.core.errors import InputError, check_count
 from maple_gym.core.simulator import Batch
+from maple_gym.core.streams import new_stream
 from maple_gym.core.trajectory import Start
 from maple_gym.envs.routing import dynamics
 from maple_gym.envs.routing.options import Options
@@ -32,12 +33,15 @@ class RoutingSimulator:
         actions = max(USUAL_EXITS, self.world.most_exits)
         features = dynamics.TRIP_FEATURES + actions * dynamics.EXIT_FEATURES
         self.action_space = spaces.Discrete(actions)
-        self.observation_space = spaces.Box(0, dynamics.LARGEST_FEATURE, (features,), np.float32)
-        self.batch = Batch.zeros(size, features, dynamics.CONCEPT_COUNT)
+        self.observation_space: spaces.Space[Any] = spaces.Box(
+            0, dynamics.LARGEST_FEATURE, (features,), np.float32
+        )
+        self.batch = Batch.zeros(size, dynamics.CONCEPT_COUNT)
         self.fleet = dynamics.Fleet(
             cars=np.zeros(size, dynamics.CAR),
             exits=np.zeros((size, actions), np.int32),
             driven=np.zeros((size, 0), np.int32),
+            observations=np.zeros((size, features), np.float32),
         )
         self.task = RoutingTask(self)
         self._reset_options: dict[str, Any] = {}
@@ -47,7 +51,7 @@ class RoutingSimulator:
             departure_of(self.world, options, {})
 
     def seed(self, episode: int, rng: np.random.Generator) -> None:
-        self.fleet.cars["stream"][episode] = rng.integers(2**64, dtype=np.uint64)
+        self.fleet.cars["stream"][episode] = new_stream(rng)
 
     def configure(self, options: Mapping[str, Any]) -> None:
         if options or self._reset_options or self._departure is None:
@@ -79,6 +83,12 @@ class RoutingSimulator:
             self._step = bind(dynamics.step, self.trips.network, self.fleet, self.batch)
         self._step()
 
+    def observe(self) -> Floats:
+        return self.fleet.observations.copy()
+
+    def briefing(self) -> dict[str, Records]:
+        return {}
+
     def action_masks(self) -> Bools:
         counts = np.maximum(self.fleet.cars["exit_count"], 1)
         return np.arange(self.action_space.n) < counts[:, None]
@@ -101,7 +111,6 @@ class RoutingSimulator:
         return Position(goal, destination, state, int(steps_left), float(car["penalty"]))
 
     def start(self, episode: int) -> Start:
-        """The options with which `reset` would put a car where this one is."""
         trips, trip = self.trips, int(self.fleet.cars["trip"][episode])
         start = start_of(self.world, trips, trip)
         if len(driven := self.driven(episode)):
@@ -111,7 +120,6 @@ class RoutingSimulator:
         return start
 
     def spare(self) -> "RoutingSimulator":
-        """A single car on the same map, to try things out with."""
         return RoutingSimulator(1, self.options, self.world)
 
     def _not_reset(self) -> Departure:

@@ -8,8 +8,8 @@ import numpy as np
 
 from maple_gym.core.arrays import Picture
 from maple_gym.core.concept import Weights, weight_vector
-from maple_gym.core.errors import InputError
-from maple_gym.core.single import THE_ONE, SingleEnv
+from maple_gym.core.simulator_task import SimulatorTask
+from maple_gym.core.task import named_or_numbered
 from maple_gym.core.trajectory import Start, Trajectory
 from maple_gym.envs.routing.concepts import CONCEPTS
 from maple_gym.envs.routing.planner import actions_for, best_route
@@ -18,40 +18,29 @@ from maple_gym.envs.routing.route import Route
 if TYPE_CHECKING:
     from maple_gym.envs.routing.simulator import RoutingSimulator
 
+QUICKEST = {"time": 1.0}
 
-class RoutingTask:
+
+class RoutingTask(SimulatorTask["RoutingSimulator"]):
     """Implements `Task`. Its planner is exact."""
 
     def __init__(self, simulator: "RoutingSimulator") -> None:
-        self._simulator = simulator
+        super().__init__(simulator)
         road_map, options = simulator.world.map, simulator.options
         self.id = "OSMRouting-v0"
         self.options: Mapping[str, Any] = options.as_json()
-        self.baseline: tuple[str, Mapping[str, float]] = ("quickest", {"time": 1.0})
         has_others = options.origin is None and options.split == "train"
         self.held_out: Mapping[str, Any] = {"split": "test"} if has_others else {}
+        self.training: Mapping[str, Mapping[str, Any]] = {}
         costs = zip(CONCEPTS, road_map.scales.tolist(), road_map.graph.amounts[0], strict=True)
         self.concepts = tuple(
             replace(concept, scale=-scale, constant=bool(cost == 0))
             for concept, scale, cost in costs
         )
 
-    def fresh_env(self) -> SingleEnv:
-        return SingleEnv(self._simulator.spare())
-
-    def current_start(self) -> Start:
-        return self._single().start(0)
-
-    def random_start(self, rng: np.random.Generator) -> Start:
-        spare = self._simulator.spare()
-        spare.seed(0, rng)
-        spare.configure({})
-        spare.restart(THE_ONE)
-        return spare.start(0)
-
     def plan(self, weights: Weights, start: Start | None = None) -> Trajectory:
         vector = weight_vector(weights, self.concepts)
-        simulator = self._single() if start is None else self._car_at(start)
+        simulator = self._at(start)
         network, position = simulator.trips.network, simulator.position(0)
         edges = best_route(network, position, vector)
         late = len(edges) > 0 and network.head[edges[-1]] != position.destination
@@ -64,10 +53,13 @@ class RoutingTask:
             success=not late if len(edges) else bool(simulator.batch.success[0]),
         )
 
+    def baselines(self, start: Start) -> dict[str, Trajectory]:
+        return {"quickest": self.plan(QUICKEST, start)}
+
     def route(self, trajectory: Trajectory) -> Route:
         """The trajectory on the map: its line, its ways, its length."""
         before = list(trajectory.start.get("after", ()))
-        car = self._car_at(trajectory.start | {"after": before + trajectory.actions.tolist()})
+        car = self._at(trajectory.start | {"after": before + trajectory.actions.tolist()})
         return _route_of(car, 0, skipped=len(before))
 
     def measure(self, trajectory: Trajectory) -> dict[str, float]:
@@ -81,26 +73,15 @@ class RoutingTask:
         from maple_gym.envs.routing.picture import draw_routes
 
         routes = [self.route(trajectory) for trajectory in trajectories]
-        return draw_routes(self._simulator.world.map, routes, labels)
+        return draw_routes(
+            self._simulator.world.map, routes, named_or_numbered(trajectories, labels)
+        )
 
     def draw_progress(self, episode: int) -> Picture:
         from maple_gym.envs.routing.picture import draw_routes
 
         route = _route_of(self._simulator, episode)
         return draw_routes(route.map, [route], ["so far"])
-
-    def _single(self) -> "RoutingSimulator":
-        if len(self._simulator.fleet.cars) > 1:
-            raise InputError(
-                "A vector environment has no one current state. Pass start=task.random_start(rng)."
-            )
-        return self._simulator
-
-    def _car_at(self, start: Start) -> "RoutingSimulator":
-        spare = self._simulator.spare()
-        spare.configure(start)
-        spare.restart(THE_ONE)
-        return spare
 
 
 def _route_of(simulator: "RoutingSimulator", episode: int, skipped: int = 0) -> Route:

@@ -1,0 +1,58 @@
+"""The part of a `Task` that is the same for every simulator with a planner."""
+
+from abc import ABC, abstractmethod
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from maple_gym.core.concept import Concept, Weights, random_weights
+from maple_gym.core.errors import InputError
+from maple_gym.core.simulator import Simulator
+from maple_gym.core.single import THE_ONE, SingleEnv
+from maple_gym.core.trajectory import Start, Trajectory
+
+S = TypeVar("S", bound=Simulator)
+PLANS_A_START = 12
+
+
+class SimulatorTask(ABC, Generic[S]):
+    concepts: tuple[Concept, ...]
+    has_planner = True
+
+    def __init__(self, simulator: S) -> None:
+        self._simulator = simulator
+
+    @abstractmethod
+    def plan(self, weights: Weights, start: Start | None = None) -> Trajectory: ...
+
+    def fresh_env(self, render_mode: str | None = None) -> SingleEnv:
+        return SingleEnv(self._simulator.spare(), render_mode)
+
+    def current_start(self) -> Start:
+        """Where a single environment stands now."""
+        return self._at(None).start(0)
+
+    def random_start(self, rng: np.random.Generator) -> Start:
+        spare = self._simulator.spare()
+        spare.seed(0, rng)
+        spare.configure({})
+        spare.restart(THE_ONE)
+        return spare.start(0)
+
+    def alternatives(self, start: Start, rng: np.random.Generator) -> list[Trajectory]:
+        """Each is the best for somebody."""
+        return [self.plan(random_weights(self.concepts, rng), start) for _ in range(PLANS_A_START)]
+
+    def _at(self, start: Start | None) -> S:
+        """A spare simulator at `start`, or else the environment's own, which must not be moved."""
+        if start is None:
+            if len(self._simulator.batch.actions) > 1:
+                raise InputError(
+                    "A vector environment has no one current state. "
+                    "Pass start=task.random_start(rng)."
+                )
+            return self._simulator
+        spare = self._simulator.spare()
+        spare.configure(start)
+        spare.restart(THE_ONE)
+        return spare

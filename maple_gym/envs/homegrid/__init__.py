@@ -1,0 +1,1 @@
+"""HomeGrid-v0: a robot that runs errands in a house."""

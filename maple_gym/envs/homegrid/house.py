@@ -1,0 +1,90 @@
+"""The house, which never changes, as tables over its cells. Cell (x, y) is `y * WIDTH + x`.
+
+The size, rooms, fixtures, objects and bins are those of HomeGrid (Lin et al. 2023). The floor plan
+is our own. Its ways are two lanes wide, one along a wall and one along furniture, and the stove and
+the left chairs are the first places to put something down on the way into their rooms.
+"""
+
+import numpy as np
+
+from maple_gym.core.arrays import Bools
+
+PLAN = (
+    "    ##########",
+    "    #APsssssP#",
+    "    #s.rrCrrB#",
+    "    #s.......#",
+    "    #........#",
+    "#####.####..##",
+    "#F.....S.....#",
+    "#u...........#",
+    "#u.cccc.LTR..#",
+    "#B......LTR..#",
+    "#uu........AB#",
+    "##############",
+)
+ROOM_PLAN = (
+    "              ",
+    "     llllllll ",
+    "     llllllll ",
+    "     llllllll ",
+    "     llllllll ",
+    "     l    ll  ",
+    " kkkkkkkddddd ",
+    " kkkkkkkddddd ",
+    " kkkkkkkddddd ",
+    " kkkkkkkddddd ",
+    " kkkkkkkddddd ",
+    "              ",
+)
+WIDTH, HEIGHT = len(PLAN[0]), len(PLAN)
+CELLS = WIDTH * HEIGHT
+
+FIXTURES = {
+    "#": "wall",
+    "u": "cupboard",
+    "S": "stove",
+    "F": "fridge",
+    "c": "countertop",
+    "L": "left chair",
+    "R": "right chair",
+    "T": "table",
+    "s": "sofa",
+    "r": "rug",
+    "C": "coffee table",
+    "A": "cabinet",
+    "P": "plant",
+}
+ROOMS = ("kitchen", "living room", "dining room")
+FLOORING = ("tile", "carpet", "wood")  # of each room
+OBJECTS = ("bottle", "fruit", "papers", "plates")
+BINS = ("recycling bin", "trash bin", "compost bin")
+OPENERS = ("pedal", "grasp", "lift")
+MOVES = ("left", "right", "up", "down")
+ACTIONS = (*MOVES, "pickup", "drop", "get", *OPENERS)
+PICKUP, DROP, GET, PEDAL = range(len(MOVES), len(MOVES) + 4)
+AHEAD = np.array([-1, 1, -WIDTH, WIDTH])  # to the next cell, for each way of facing
+
+MARKS = "".join(PLAN)
+ROOM = np.array(["kld".find(mark) for mark in "".join(ROOM_PLAN)])  # -1 for none
+
+
+def marked(marks: str) -> Bools:
+    return np.array([mark in marks for mark in MARKS])
+
+
+def beside(cells: Bools) -> Bools:
+    """Whether a cell shares an edge with one of these. The outer wall keeps rows apart."""
+    return np.any([np.roll(cells, offset) for offset in AHEAD], axis=0)
+
+
+WALKABLE = marked(".")
+PLACE = (WALKABLE | marked("uScLRTsrC")) & beside(WALKABLE)  # where an object can be put down
+BIN_CELLS = np.flatnonzero(marked("B"))  # any bin may stand on any of them
+# (cells, moves) Where each move leads: a robot that is blocked only turns.
+_tried = (np.arange(CELLS)[:, None] + AHEAD) % CELLS
+MOVED = np.where(WALKABLE[_tried], _tried, np.arange(CELLS)[:, None])
+
+
+def position(cell: int) -> tuple[int, int]:
+    return int(cell) % WIDTH, int(cell) // WIDTH

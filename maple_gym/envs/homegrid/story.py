@@ -1,0 +1,97 @@
+"""What the robot did, state by state, and in words."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from maple_gym.core.arrays import Floats, Ints, Records
+from maple_gym.envs.homegrid import dynamics
+from maple_gym.envs.homegrid.concepts import CONCEPTS, DEADLINE, PENALTY, SCORES, STEP_COST
+from maple_gym.envs.homegrid.dynamics import HAND
+from maple_gym.envs.homegrid.house import BINS, FIXTURES, MARKS, OBJECTS, ROOM, ROOMS
+from maple_gym.envs.homegrid.missions import SENTENCES
+
+MOST_DEEDS = 6  # told one by one; a policy that dithers may do fifty
+
+
+@dataclass(frozen=True)
+class Story:
+    homes: Records  # (steps + 1,)
+    offences: Ints  # (steps,)
+
+    @classmethod
+    def of(cls, first: Records, actions: Ints) -> "Story":
+        return cls(*dynamics.replay(first, np.asarray(actions, np.int64)))
+
+    @property
+    def mission(self) -> str:
+        return SENTENCES[self.homes["mission"][0]]
+
+    @property
+    def success(self) -> bool:
+        return bool(dynamics.accomplished(self.homes[-1]))
+
+    @property
+    def concepts(self) -> Floats:
+        return SCORES[self.offences].sum(axis=0, dtype=np.float64)
+
+    @property
+    def task_reward(self) -> float:
+        late = len(self.offences) > 0 and self.homes["steps"][-1] == DEADLINE and not self.success
+        return float(0 - STEP_COST * len(self.offences) - PENALTY * late)
+
+    @property
+    def counts(self) -> list[int]:
+        """How many steps offend against each concept."""
+        return [int((self.offences >> bit & 1).sum()) for bit in range(len(CONCEPTS))]
+
+    @property
+    def placings(self) -> list[tuple[int, int]]:
+        """Each (object, cell) that was put down."""
+        where = self.homes["where"]
+        steps, items = np.nonzero((where[:-1] == HAND) & (where[1:] != HAND))
+        return list(zip(items.tolist(), where[steps + 1, items].tolist(), strict=True))
+
+    @property
+    def outcome(self) -> str:
+        steps = f"{len(self.offences)} step{'s' * (len(self.offences) != 1)}"
+        return f"done in {steps}" if self.success else f"not done after {steps}"
+
+    def in_words(self) -> str:
+        deeds = self._deeds()
+        if len(deeds) > MOST_DEEDS:
+            deeds[MOST_DEEDS - 1 :] = [f"does {len(deeds) - MOST_DEEDS + 1} more such things"]
+        *most, last = self._way(), *deeds
+        furniture, walls = self.counts[:2]
+        return (
+            f"Asked to {self.mission}, the robot {', '.join(most)}{' and ' * bool(most)}{last}. "
+            f"It is {self.outcome}, {furniture} beside furniture and {walls} beside a wall."
+        )
+
+    def _way(self) -> str:
+        rooms = [f"the {ROOMS[room]}" for room, _ in groupby(ROOM[self.homes["cell"]])]
+        if len(rooms) == 1:
+            return f"stays in {rooms[0]}"
+        through = " and ".join(dict.fromkeys(rooms[1:-1]))
+        return f"goes from {rooms[0]}{' through ' * bool(through)}{through} to {rooms[-1]}"
+
+    def _deeds(self) -> list[str]:
+        deeds = []
+        for before, after in zip(self.homes, self.homes[1:], strict=False):
+            for bin in np.flatnonzero(before["open"] != after["open"]):
+                deeds.append(f"opens the {BINS[bin]}")
+            for item in np.flatnonzero(before["where"] != after["where"]):
+                taken = after["where"][item] == HAND
+                cell = before["where"][item] if taken else after["where"][item]
+                bins = after["bin_cell"].tolist()
+                place = BINS[bins.index(cell)] if cell in bins else _place(cell)
+                verb, word = (
+                    ("takes", "from") if taken else ("puts", "in" if cell in bins else "on")
+                )
+                deeds.append(f"{verb} the {OBJECTS[item]} {word} the {place}")
+        return deeds
+
+
+def _place(cell: int) -> str:
+    return FIXTURES.get(MARKS[cell], f"{ROOMS[ROOM[cell]]} floor")

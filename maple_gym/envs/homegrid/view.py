@@ -1,0 +1,113 @@
+"""The 3×3 cells around the robot: as numbers, and the same numbers as words."""
+
+import string
+from functools import cache
+from itertools import compress
+
+import numpy as np
+
+from maple_gym.core.arrays import Floats, Records
+from maple_gym.core.compiled import leaf_kernel
+from maple_gym.envs.homegrid import missions
+from maple_gym.envs.homegrid.concepts import DEADLINE
+from maple_gym.envs.homegrid.dynamics import HAND, Home, bin_at, is_shut
+from maple_gym.envs.homegrid.house import (
+    BINS,
+    FIXTURES,
+    FLOORING,
+    MARKS,
+    MOVES,
+    OBJECTS,
+    OPENERS,
+    ROOM,
+    ROOMS,
+    WIDTH,
+)
+from maple_gym.envs.homegrid.missions import KINDS, NONE, SENTENCES
+
+OFFSETS = np.array([down * WIDTH + right for down in (-1, 0, 1) for right in (-1, 0, 1)])
+BEARINGS = (
+    *("Up left", "Up", "Up right"),
+    *("Left", "Here", "Right"),
+    *("Down left", "Down", "Down right"),
+)
+LONGEST_WORDS, LETTERS = 1000, string.ascii_letters + string.digits + " .,:\n"
+
+
+def _starts(*groups: tuple[str, ...]) -> list[int]:
+    """Where each group of flags begins, and where the last ends."""
+    return np.cumsum([0, *map(len, groups)]).tolist()
+
+
+FLOOR, FIXTURE, BIN, SHUT, OBJECT, CELL_SIZE = _starts(
+    FLOORING, tuple(FIXTURES), BINS, OPENERS, OBJECTS
+)
+ROBOT = len(OFFSETS) * CELL_SIZE
+FACING, HOLDING, KIND, GOAL_OBJECT, GOAL_BIN, GOAL_ROOM, TIME_LEFT = (
+    ROBOT + start for start in _starts(MOVES, OBJECTS, KINDS, OBJECTS, BINS, ROOMS)
+)
+SIZE = TIME_LEFT + 1
+FIXTURE_AT = np.array(["".join(FIXTURES).find(mark) for mark in MARKS.replace(" ", "#")])
+
+
+@leaf_kernel
+def observe(homes: Records, out: Floats) -> None:
+    for row in range(len(homes)):
+        home, seen = homes[row], out[row]
+        for feature in range(SIZE):
+            seen[feature] = 0
+        for index in range(len(OFFSETS)):
+            _look_at(home, home.cell + OFFSETS[index], seen[index * CELL_SIZE :])
+        for item in range(len(OBJECTS)):
+            seen[HOLDING + item] = home.where[item] == HAND
+        _flag(seen, FACING, home.facing)
+        _flag(seen, KIND, missions.KIND[home.mission])
+        _flag(seen, GOAL_OBJECT, missions.OBJECT[home.mission])
+        _flag(seen, GOAL_BIN, missions.BIN[home.mission])
+        _flag(seen, GOAL_ROOM, missions.GOAL_ROOM[home.mission])
+        seen[TIME_LEFT] = 1 - home.steps / DEADLINE
+
+
+def in_words(seen: Floats, mission: int) -> str:
+    flags = seen.astype(np.bool_).tobytes()
+    cells = (_cell_in_words(flags[at : at + CELL_SIZE]) for at in range(0, ROBOT, CELL_SIZE))
+    lines = [
+        f"Mission: {SENTENCES[mission]}. Steps left: {round(seen.item(TIME_LEFT) * DEADLINE)}.",
+        f"Facing: {_named(MOVES, flags[FACING:])}. "
+        f"Holding: {_named(OBJECTS, flags[HOLDING:]) or 'nothing'}.",
+        *(f"{bearing}: {words}." for bearing, words in zip(BEARINGS, cells, strict=True)),
+    ]
+    return "\n".join(lines)
+
+
+@leaf_kernel
+def _look_at(home: Home, cell: int, seen: Floats) -> None:
+    _flag(seen, FLOOR, ROOM[cell])
+    _flag(seen, FIXTURE, FIXTURE_AT[cell])
+    _flag(seen, BIN, bin_at(home, cell))
+    if is_shut(home, cell):
+        _flag(seen, SHUT, home.opener[bin_at(home, cell)])
+    else:
+        for item in range(len(OBJECTS)):
+            seen[OBJECT + item] = home.where[item] == cell
+
+
+@leaf_kernel
+def _flag(seen: Floats, group: int, index: int) -> None:
+    if index != NONE:
+        seen[group + index] = 1
+
+
+@cache
+def _cell_in_words(flags: bytes) -> str:
+    flooring, objects = _named(FLOORING, flags[FLOOR:]), _named(OBJECTS, flags[OBJECT:])
+    fixture, bin = _named(tuple(FIXTURES.values()), flags[FIXTURE:]), _named(BINS, flags[BIN:])
+    if opener := _named(OPENERS, flags[SHUT:]):
+        return f"closed {bin} on {flooring}, {opener} to open"
+    if bin:
+        return f"{objects}{' in ' * bool(objects)}open {bin} on {flooring}"
+    return " on ".join(filter(None, [objects, fixture, flooring]))
+
+
+def _named(names: tuple[str, ...], flags: bytes) -> str:
+    return " and ".join(compress(names, flags))

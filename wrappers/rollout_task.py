@@ -1,0 +1,170 @@
+"""The `Task` of a user's own environment: no planner, and plain words and pictures."""
+
+import hashlib
+import math
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from typing import Any
+
+import cloudpickle
+import gymnasium as gym
+import numpy as np
+
+from maple_gym.core.arrays import Floats, Picture
+from maple_gym.core.concept import TYPICAL_DIFFERENCE, Weights, figure
+from maple_gym.core.errors import InputError, check_choice
+from maple_gym.core.rollout import Policy, rollout
+from maple_gym.core.task import named_or_numbered
+from maple_gym.core.trajectory import Start, Trajectory, action_rows, stacked
+from maple_gym.wrappers.scoring import Scorer, Transition
+from maple_gym.wrappers.wandering import uniform, wanderer
+
+WANDERERS = 8  # from each start
+STARTS_FOR_SCALES = 12
+ROUNDING = 1e-5  # of float32 totals, as a share of their size
+
+# Nothing says that the observation shows the time left, and without that γ = 1 has no fixed point.
+_PPO = {
+    "gamma": 0.99,
+    "gae_lambda": 0.95,
+    "batch_size": 128,
+    "ent_coef": 0.01,
+    "num_envs": 16,
+    "steps": 300_000,
+}
+_SAC = {
+    "gamma": 0.99,
+    "gradient_steps": -1,
+    "target_entropy": "auto",
+    "num_envs": 1,
+    "steps": 15_000,
+}
+
+
+class RolloutTask:
+    """Implements `Task`. A start is the seed of a reset."""
+
+    has_planner = False
+
+    def __init__(
+        self,
+        env: gym.Env[Any, Any],
+        scorer: Scorer,
+        build: Callable[[str | None], gym.Env[Any, Any]],
+        policies: Sequence[Policy],
+    ) -> None:
+        if not isinstance(policies, Sequence) or not all(map(callable, policies)):
+            raise InputError("policies must be a list of functions from observation to action.")
+        spec = env.unwrapped.spec
+        self.id = spec.id if spec else type(env.unwrapped).__name__
+        self.options: Mapping[str, Any] = _plain(spec.kwargs if spec else {})
+        self.concepts = scorer.concepts
+        self.held_out: Mapping[str, Any] = {}
+        self.training: Mapping[str, Mapping[str, Any]] = {
+            "ppo": _PPO,
+            "maskable-ppo": _PPO,
+            "sac": _SAC,
+        }
+        self._render_modes = env.metadata.get("render_modes", ())
+        self._scorer, self._build, self._policies = scorer, build, tuple(policies)
+
+    def fresh_env(self, render_mode: str | None = None) -> gym.Env[Any, Any]:
+        if render_mode is not None:
+            check_choice(f"render mode of {self.id}", render_mode, self._render_modes)
+        return self._build(render_mode)
+
+    def random_start(self, rng: np.random.Generator) -> Start:
+        return {"start_seed": int(rng.integers(2**31))}
+
+    def plan(self, weights: Weights, start: Start | None = None) -> Trajectory:
+        raise InputError(f"{self.id} has no planner. Train an agent, and use maple_gym.rollout.")
+
+    def alternatives(self, start: Start, rng: np.random.Generator) -> list[Trajectory]:
+        """Rollouts of the user's policies, and of random ones."""
+        with closing(self.fresh_env()) as env:
+            wanderers = [wanderer(env.action_space, rng) for _ in range(WANDERERS)]
+            return [rollout(env, policy, start) for policy in (*self._policies, *wanderers)]
+
+    def baselines(self, start: Start) -> dict[str, Trajectory]:
+        with closing(self.fresh_env()) as env:
+            policy = uniform(env.action_space, np.random.default_rng(seed_of(start)))
+            return {"random policy": rollout(env, policy, start)}
+
+    def spreads(self) -> Floats:
+        """How far `alternatives` differ in each concept (root mean square), against the ideal."""
+        rng = np.random.default_rng(0)
+        groups = (self.alternatives(self.random_start(rng), rng) for _ in range(STARTS_FOR_SCALES))
+        totals = np.array([[trajectory.concepts for trajectory in group] for group in groups])
+        spreads = np.sqrt(2 * totals.var(axis=1, ddof=1).mean(axis=0))
+        return spreads / TYPICAL_DIFFERENCE * (spreads > ROUNDING * np.abs(totals).max(axis=(0, 1)))
+
+    def recorded(
+        self,
+        observations: Sequence[Any],
+        actions: Sequence[Any],
+        rewards: Sequence[Any] | None = None,
+        *,
+        terminated: bool = False,
+    ) -> Trajectory:
+        """Score an episode that was logged elsewhere. Its transitions have no `info` or `env`."""
+        steps = len(actions)
+        given: Any = [None] * steps if rewards is None else rewards
+        if not 0 < steps == len(observations) - 1 == len(given):
+            raise InputError(
+                f"An episode has one more observation than actions and rewards, and at least one "
+                f"step. This has {len(observations)}, {steps} and {len(given)}."
+            )
+        infos = []
+        for k in range(steps):
+            ends = (terminated and k == steps - 1, not terminated and k == steps - 1)
+            seen = (observations[k], actions[k], given[k], observations[k + 1])
+            infos.append(self._scorer.score(Transition(*seen, *ends, {}, None)))
+        concepts = np.array([info["concepts"] for info in infos])
+        with closing(self.fresh_env()) as env:
+            return Trajectory(
+                self,
+                {"recording": hashlib.sha256(concepts.tobytes()).hexdigest()[:16]},
+                action_rows(env.action_space, actions),
+                concepts.sum(axis=0, dtype=np.float64),
+                sum(info["task_reward"] for info in infos),
+                infos[-1].get("is_success"),
+                record=(stacked(env.observation_space, observations), concepts),
+            )
+
+    def measure(self, trajectory: Trajectory) -> dict[str, float]:
+        amounts = {c.label: trajectory.amounts[c.name] for c in self.concepts}
+        return {"steps": len(trajectory.actions)} | amounts
+
+    def describe(self, trajectory: Trajectory) -> str:
+        steps, amounts = len(trajectory.actions), trajectory.amounts
+        ending = {True: " and succeeds", False: " and fails", None: ""}[trajectory.success]
+        totals = (f"{c.label} {figure(amounts[c.name])} {c.unit}".strip() for c in self.concepts)
+        return f"It lasts {steps} step{'s' * (steps != 1)}{ending}. Totals: {', '.join(totals)}."
+
+    def draw(self, trajectories: Sequence[Trajectory], labels: Sequence[str] = ()) -> Picture:
+        from maple_gym.wrappers.film import draw_films
+
+        filmed = "rgb_array" in self._render_modes and not any(t.record for t in trajectories)
+        return draw_films(self, trajectories, named_or_numbered(trajectories, labels), filmed)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_policies": cloudpickle.dumps(self._policies)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _policies=cloudpickle.loads(state["_policies"]))
+
+
+def seed_of(options: Mapping[str, Any]) -> int | None:
+    """None if the options are not a start, and so belong to the environment itself."""
+    if options.keys() == {"recording"}:
+        raise InputError("That trajectory was recorded elsewhere, so it cannot be replayed.")
+    return options["start_seed"] if options.keys() == {"start_seed"} else None
+
+
+def _plain(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: value
+        for name, value in options.items()
+        if name != "render_mode"
+        and (isinstance(value, int | str) or (isinstance(value, float) and math.isfinite(value)))
+    }

@@ -1,0 +1,139 @@
+"""A user's concept functions, and the checks on what they return."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import cloudpickle
+import gymnasium as gym
+import numpy as np
+
+from maple_gym.core.arrays import Floats
+from maple_gym.core.concept import Concept
+from maple_gym.core.errors import InputError, first_line
+
+
+class Transition(NamedTuple):
+    """One step, as a concept function sees it.
+
+    Attributes:
+        reward: The environment's own; a vector in MO-Gymnasium.
+        env: The unwrapped environment after the step, for what observations leave out.
+    """
+
+    observation: Any
+    action: Any
+    reward: Any
+    next_observation: Any
+    terminated: bool
+    truncated: bool
+    info: dict[str, Any]
+    env: Any
+
+
+Function = Callable[[Transition], Any]
+Concepts = Mapping[Concept, Function] | Sequence[Concept] | None
+
+
+@dataclass(frozen=True)
+class Scorer:
+    concepts: tuple[Concept, ...]
+    functions: tuple[Function, ...]
+    task_reward: Function | None
+    success: Function | None
+
+    @classmethod
+    def of(
+        cls,
+        env: gym.Env[Any, Any],
+        concepts: Concepts,
+        task_reward: Function | None,
+        success: Function | None,
+    ) -> Self:
+        functions = dict(concepts) if isinstance(concepts, Mapping) else _objectives(env, concepts)
+        _check_concepts(list(functions))
+        named = {f"The concept {concept.name!r}": given for concept, given in functions.items()}
+        optional = {"task_reward": task_reward, "success": success}
+        for name, given in (named | {k: v for k, v in optional.items() if v is not None}).items():
+            if not callable(given):
+                raise InputError(f"{name} needs a function of a transition, not {given!r}.")
+        return cls(tuple(functions), tuple(functions.values()), task_reward, success)
+
+    def score(self, step: Transition) -> dict[str, Any]:
+        """What the step adds to `info`."""
+        scaled = [
+            _number(function, step, concept.name) / concept.scale
+            for concept, function in zip(self.concepts, self.functions, strict=True)
+        ]
+        info = {"concepts": np.array(scaled, np.float32), "task_reward": 0.0}
+        if self.task_reward is not None:
+            info["task_reward"] = _number(self.task_reward, step, "task_reward")
+        if self.success is not None:
+            info["is_success"] = bool(_number(self.success, step, "success"))
+        return info
+
+    def rescaled(self, factors: Floats) -> Self:
+        pairs = zip(self.concepts, factors.tolist(), strict=True)
+        return replace(self, concepts=tuple(replace(c, scale=c.scale * by) for c, by in pairs))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Plain pickle, which worker processes reply with, cannot carry a lambda."""
+        return _unpickled, (cloudpickle.dumps(vars(self)),)
+
+
+def _unpickled(fields: bytes) -> Scorer:
+    return Scorer(**cloudpickle.loads(fields))
+
+
+def _number(function: Function, step: Transition, name: str) -> float:
+    try:
+        value = function(step)
+    except Exception as error:
+        raise InputError(
+            f"The function for {name!r} raised {type(error).__name__}: {first_line(error)}."
+        ) from error
+    number = value.item() if getattr(value, "shape", None) in ((), (1,)) else value
+    if not isinstance(number, int | float) or not math.isfinite(number):
+        raise InputError(
+            f"The function for {name!r} returned {value!r:.80}; it must return one finite number."
+        )
+    return float(number)
+
+
+def _check_concepts(concepts: Sequence[Any]) -> None:
+    if not concepts:
+        raise InputError("Give at least one concept.")
+    for concept in concepts:
+        if not isinstance(concept, Concept):
+            raise InputError(
+                f"{concept!r} is not a Concept. Name and describe it, as in "
+                'Concept("upright", "The pole stays upright.").'
+            )
+        if not all(isinstance(t, str) and t.strip() for t in (concept.name, concept.description)):
+            raise InputError(f"The concept {concept.name!r} needs a name and a description.")
+        if not (isinstance(concept.scale, int | float) and 0 < abs(concept.scale) < math.inf):
+            raise InputError(f"The scale of {concept.name!r} must be a finite number other than 0.")
+    names = [concept.name.lower() for concept in concepts]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"Two concepts are named {twice[0]!r}.")
+
+
+def _objectives(env: gym.Env[Any, Any], concepts: Any) -> dict[Concept, Function]:
+    """One concept for each entry of MO-Gymnasium's vector reward."""
+    if not env.has_wrapper_attr("reward_space"):
+        raise InputError(
+            f"{env} has no vector reward, so give a function for each concept: "
+            "WithConcepts(env, {Concept(name, description): function})."
+        )
+    (count,) = env.get_wrapper_attr("reward_space").shape
+    if concepts is None:
+        concepts = [Concept(f"objective_{k}", f"Objective {k} is high.") for k in range(count)]
+    if not isinstance(concepts, Sequence) or len(concepts) != count:
+        raise InputError(f"The reward has {count} entries, so give a list of {count} concepts.")
+    _check_concepts(concepts)
+    return {concept: _entry(index) for index, concept in enumerate(concepts)}
+
+
+def _entry(index: int) -> Function:
+    return lambda step: step.reward[index]
