@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, SupportsFloat
 
@@ -10,6 +11,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
+from maple_gym.core.arrays import Floats
 from maple_gym.core.errors import InputError, MapleWarning, first_line
 from maple_gym.core.rollout import Policy
 from maple_gym.wrappers.rollout_task import RolloutTask, seed_of
@@ -38,7 +40,7 @@ class WithConcepts(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         *,
         task_reward: Function | None = None,
         success: Function | None = None,
-        policies: tuple[Policy, ...] | list[Policy] = (),
+        policies: Sequence[Policy] = (),
         fit_scales: bool = True,
     ) -> None:
         if not isinstance(env, gym.Env):
@@ -48,12 +50,12 @@ class WithConcepts(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
             )
         gym.Wrapper.__init__(self, env)
         if not isinstance(concepts, Scorer):
-            concepts = Scorer.of(env, concepts, task_reward, success)
+            concepts = Scorer.of(env, concepts, task_reward, success, policies)
         blueprint = _blueprint(env)
         if fit_scales:
-            trial = RolloutTask(env, concepts, partial(_rebuilt, blueprint, concepts), policies)
+            trial = RolloutTask(env, concepts, partial(_rebuilt, blueprint, concepts))
             concepts = concepts.rescaled(_scale_factors(trial))
-        self.task = RolloutTask(env, concepts, partial(_rebuilt, blueprint, concepts), policies)
+        self.task = RolloutTask(env, concepts, partial(_rebuilt, blueprint, concepts))
         self._scorer, self._observation = concepts, None
         RecordConstructorArgs.__init__(self, concepts=concepts, fit_scales=False)
 
@@ -98,7 +100,7 @@ def _rebuilt(blueprint: bytes, scorer: Scorer, render_mode: str | None) -> WithC
     return WithConcepts(env, scorer, fit_scales=False)
 
 
-def _scale_factors(task: RolloutTask) -> Any:
+def _scale_factors(task: RolloutTask) -> Floats:
     factors = task.spreads()
     if still := [c.name for c, factor in zip(task.concepts, factors, strict=True) if factor == 0]:
         message = (

@@ -6,14 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
-import cloudpickle
 import gymnasium as gym
 import numpy as np
 
 from maple_gym.core.arrays import Floats, Picture
 from maple_gym.core.concept import TYPICAL_DIFFERENCE, Weights, figure
 from maple_gym.core.errors import InputError, check_choice
-from maple_gym.core.rollout import Policy, rollout
+from maple_gym.core.rollout import rollout
 from maple_gym.core.task import named_or_numbered
 from maple_gym.core.trajectory import Start, Trajectory, action_rows, stacked
 from maple_gym.wrappers.scoring import Scorer, Transition
@@ -51,10 +50,7 @@ class RolloutTask:
         env: gym.Env[Any, Any],
         scorer: Scorer,
         build: Callable[[str | None], gym.Env[Any, Any]],
-        policies: Sequence[Policy],
     ) -> None:
-        if not isinstance(policies, Sequence) or not all(map(callable, policies)):
-            raise InputError("policies must be a list of functions from observation to action.")
         spec = env.unwrapped.spec
         self.id = spec.id if spec else type(env.unwrapped).__name__
         self.options: Mapping[str, Any] = _plain(spec.kwargs if spec else {})
@@ -65,8 +61,9 @@ class RolloutTask:
             "maskable-ppo": _PPO,
             "sac": _SAC,
         }
+        self._observation_space, self._action_space = env.observation_space, env.action_space
         self._render_modes = env.metadata.get("render_modes", ())
-        self._scorer, self._build, self._policies = scorer, build, tuple(policies)
+        self._scorer, self._build = scorer, build
 
     def fresh_env(self, render_mode: str | None = None) -> gym.Env[Any, Any]:
         if render_mode is not None:
@@ -83,7 +80,7 @@ class RolloutTask:
         """Rollouts of the user's policies, and of random ones."""
         with closing(self.fresh_env()) as env:
             wanderers = [wanderer(env.action_space, rng) for _ in range(WANDERERS)]
-            return [rollout(env, policy, start) for policy in (*self._policies, *wanderers)]
+            return [rollout(env, policy, start) for policy in (*self._scorer.policies, *wanderers)]
 
     def baselines(self, start: Start) -> dict[str, Trajectory]:
         with closing(self.fresh_env()) as env:
@@ -120,16 +117,16 @@ class RolloutTask:
             seen = (observations[k], actions[k], given[k], observations[k + 1])
             infos.append(self._scorer.score(Transition(*seen, *ends, {}, None)))
         concepts = np.array([info["concepts"] for info in infos])
-        with closing(self.fresh_env()) as env:
-            return Trajectory(
-                self,
-                {"recording": hashlib.sha256(concepts.tobytes()).hexdigest()[:16]},
-                action_rows(env.action_space, actions),
-                concepts.sum(axis=0, dtype=np.float64),
-                sum(info["task_reward"] for info in infos),
-                infos[-1].get("is_success"),
-                record=(stacked(env.observation_space, observations), concepts),
-            )
+        rows = action_rows(self._action_space, actions)
+        return Trajectory(
+            self,
+            {"recording": hashlib.sha256(rows.tobytes() + concepts.tobytes()).hexdigest()[:16]},
+            rows,
+            concepts.sum(axis=0, dtype=np.float64),
+            sum(info["task_reward"] for info in infos),
+            infos[-1].get("is_success"),
+            record=(stacked(self._observation_space, observations), concepts),
+        )
 
     def measure(self, trajectory: Trajectory) -> dict[str, float]:
         amounts = {c.label: trajectory.amounts[c.name] for c in self.concepts}
@@ -146,12 +143,6 @@ class RolloutTask:
 
         filmed = "rgb_array" in self._render_modes and not any(t.record for t in trajectories)
         return draw_films(self, trajectories, named_or_numbered(trajectories, labels), filmed)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_policies": cloudpickle.dumps(self._policies)}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _policies=cloudpickle.loads(state["_policies"]))
 
 
 def seed_of(options: Mapping[str, Any]) -> int | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import cloudpickle
@@ -12,6 +12,7 @@ import numpy as np
 from maple_gym.core.arrays import Floats
 from maple_gym.core.concept import Concept
 from maple_gym.core.errors import InputError, first_line
+from maple_gym.core.rollout import Policy
 
 
 class Transition(NamedTuple):
@@ -38,10 +39,13 @@ Concepts = Mapping[Concept, Function] | Sequence[Concept] | None
 
 @dataclass(frozen=True)
 class Scorer:
+    """`gym.make` compares two of these when it rebuilds from a spec, and lambdas never match."""
+
     concepts: tuple[Concept, ...]
-    functions: tuple[Function, ...]
-    task_reward: Function | None
-    success: Function | None
+    functions: tuple[Function, ...] = field(compare=False)
+    task_reward: Function | None = field(compare=False)
+    success: Function | None = field(compare=False)
+    policies: tuple[Policy, ...] = field(compare=False)  # whose rollouts help to set the scales
 
     @classmethod
     def of(
@@ -50,6 +54,7 @@ class Scorer:
         concepts: Concepts,
         task_reward: Function | None,
         success: Function | None,
+        policies: Sequence[Policy],
     ) -> Self:
         functions = dict(concepts) if isinstance(concepts, Mapping) else _objectives(env, concepts)
         _check_concepts(list(functions))
@@ -58,7 +63,11 @@ class Scorer:
         for name, given in (named | {k: v for k, v in optional.items() if v is not None}).items():
             if not callable(given):
                 raise InputError(f"{name} needs a function of a transition, not {given!r}.")
-        return cls(tuple(functions), tuple(functions.values()), task_reward, success)
+        if not isinstance(policies, Sequence) or not all(map(callable, policies)):
+            raise InputError("policies must be a list of functions from observation to action.")
+        return cls(
+            tuple(functions), tuple(functions.values()), task_reward, success, tuple(policies)
+        )
 
     def score(self, step: Transition) -> dict[str, Any]:
         """What the step adds to `info`."""
@@ -76,6 +85,9 @@ class Scorer:
     def rescaled(self, factors: Floats) -> Self:
         pairs = zip(self.concepts, factors.tolist(), strict=True)
         return replace(self, concepts=tuple(replace(c, scale=c.scale * by) for c, by in pairs))
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Plain pickle, which worker processes reply with, cannot carry a lambda."""

@@ -41,13 +41,12 @@ def supplied_queries(trajectories: Sequence[Trajectory], rng: np.random.Generato
 
     Where that makes too many pairs, they are drawn at random.
     """
+    distinct = list({trajectory.fingerprint: trajectory for trajectory in trajectories}.values())
     by_start: dict[str, list[Trajectory]] = {}
-    for trajectory in trajectories:
+    for trajectory in distinct:
         by_start.setdefault(json.dumps(trajectory.start, sort_keys=True), []).append(trajectory)
     meetings = [
-        (one, group if len(group) > 1 else trajectories)
-        for group in by_start.values()
-        for one in group
+        (one, group if len(group) > 1 else distinct) for group in by_start.values() for one in group
     ]
     if sum(len(others) - 1 for _, others in meetings) <= 2 * MOST_PAIRS:
         return _noticeable((one, other) for one, others in meetings for other in others)

@@ -25,7 +25,7 @@ def weights_chart(learner: Maple, true: Mapping[str, float] | None) -> Figure:
         axes.scatter([true[name] for name in names], rows, c=ORANGE, marker="x", label="true")
     labels = [concept.label + " (no data here)" * concept.constant for concept in concepts]
     axes.set_yticks(rows, labels, parse_math=False)
-    axes.set_xlabel("weight")
+    axes.set(xlabel="weight", ylim=(-0.6, len(concepts) - 0.4))
     axes.legend(loc="lower right", frameon=False)
     axes.spines[["top", "right"]].set_visible(False)
     return figure

@@ -9,7 +9,7 @@ import gymnasium as gym
 from maple_gym.core.errors import InputError, MapleError, first_line
 from maple_gym.core.task import task_of
 from maple_gym.workflows import contracts
-from maple_gym.workflows.environments import make_single
+from maple_gym.workflows.environments import make_single, spec_of
 
 
 class ConformanceError(MapleError, AssertionError):
@@ -32,10 +32,9 @@ def check_env(env: str | Callable[..., gym.Env[Any, Any]], /, **options: Any) ->
             "as env.task.fresh_env."
         )
     if isinstance(env, str):
-        spec: Any = make_single(env, options).spec  # unlike an id, it means the same in a worker
-        make = partial(gym.make, spec)
-    else:
-        make = partial(env, **options)
+        make_single(env, options)  # for its plain errors
+        env = partial(gym.make, spec_of(env))  # unlike an id, a spec means the same in a worker
+    make = partial(env, **options)
     name = task_of(make()).id
     results, failures = {}, {}
     for check in contracts.CHECKS:

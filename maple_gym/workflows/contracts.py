@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import subprocess
 import sys
 import warnings
@@ -16,7 +17,6 @@ import numpy as np
 from gymnasium.utils import EzPickle, env_checker
 from gymnasium.vector import SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import iterate
-from gymnasium.wrappers import TimeLimit
 
 from maple_gym.agents.factory import check_spaces
 from maple_gym.core.concept import random_weights
@@ -76,11 +76,7 @@ def no_buffer_reused(make: Make) -> None:
 
 
 def vector_equals_single(make: Make) -> str | None:
-    if native_spec(make()) is None:
-        return "it has no native vector form"
-    singles = SyncVectorEnv([make] * ROWS)
-    _same(_rows(_play_batch(_batch(make))), _rows(_play_batch(singles)), "vector and single forms")
-    return None
+    return None if _compare_forms(make, None) else "it has no native vector form"
 
 
 def autoreset(make: Make) -> None:
@@ -103,13 +99,11 @@ def autoreset(make: Make) -> None:
 
 
 def truncation(make: Make) -> None:
-    """A limit from outside truncates, and an episode that it cuts short leaves no trace."""
-    limited = _rows(_play_batch(_batch(make, LIMIT)))
-    singles = SyncVectorEnv([lambda: TimeLimit(make(), LIMIT)] * ROWS)
-    _same(limited, _rows(_play_batch(singles)), "the vector form's limit and TimeLimit")
+    """An episode that is cut short leaves no trace, and the vector form cuts as TimeLimit does."""
     cut = make()
     list(islice(_play(cut, SEED + 1), 1 + LIMIT))
     _same(_play(make(), SEED), _play(cut, SEED), "a new environment and one that was cut short")
+    _compare_forms(make, LIMIT)
 
 
 def pickling(make: Make) -> None:
@@ -128,7 +122,8 @@ def subprocess_workers(make: Make) -> str | None:
     program += f"import {__name__} as c; c.compare_workers(pickle.load(sys.stdin.buffer))"
     sent = pickle.dumps(sys.path) + cloudpickle.dumps(make)
     done = subprocess.run([sys.executable, "-c", program], input=sent, capture_output=True)
-    _require(done.returncode == 0, done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
+    cause = re.search(r"^Traceback.*\n(?: .*\n)*(.*)", done.stderr.decode(errors="replace"), re.M)
+    _require(done.returncode == 0, cause[1] if cause else f"it exits with {done.returncode}")
     return None
 
 
@@ -192,10 +187,22 @@ def _play(env: gym.Env[Any, Any], seed: int | None) -> Iterator[tuple[Any, ...]]
             yield env.reset()
 
 
-def _batch(make: Make, limit: int | None = None) -> VectorEnv[Any, Any, Any]:
-    if (spec := native_spec(make())) is not None:
-        return gym.make_vec(spec, ROWS, max_episode_steps=limit)
-    return SyncVectorEnv([lambda: TimeLimit(make(), limit) if limit else make()] * ROWS)
+def _batch(make: Make) -> VectorEnv[Any, Any, Any]:
+    env = make()
+    spec = native_spec(env)
+    return gym.make_vec(spec, ROWS) if spec else SyncVectorEnv([lambda: env])
+
+
+def _compare_forms(make: Make, limit: int | None) -> bool:
+    """Says whether there is a native vector form to compare."""
+    if spec := native_spec(make()):
+        options: dict[str, Any] = {"max_episode_steps": limit} if limit else {}
+        batches = [
+            gym.make_vec(spec, ROWS, mode, **options) for mode in ("vector_entry_point", "sync")
+        ]
+        native, singles = (_rows(_play_batch(envs)) for envs in batches)
+        _same(native, singles, "the vector form and single environments")
+    return spec is not None
 
 
 def _play_batch(envs: VectorEnv[Any, Any, Any]) -> Iterator[tuple[Any, ...]]:
@@ -223,10 +230,17 @@ def _beyond_sb3(env: gym.Env[Any, Any]) -> str | None:
 
 def _same(first: Iterable[Any], second: Iterable[Any], what: str) -> None:
     for index, (one, other) in enumerate(zip(first, second, strict=True)):
-        try:
-            np.testing.assert_equal(one, other)
-        except AssertionError as error:
-            raise AssertionError(f"{what} differ at step {index}") from error
+        _require(_equal(one, other), f"{what} differ at step {index}")
+
+
+def _equal(one: Any, other: Any) -> bool:
+    """NumPy's and Gymnasium's own comparisons of nested results would take most of the time."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(_equal(one[key], other[key]) for key in one)
+    if isinstance(one, tuple | list) and isinstance(other, tuple | list):
+        return len(one) == len(other) and all(map(_equal, one, other))
+    floats = np.asarray(one).dtype.kind == np.asarray(other).dtype.kind == "f"
+    return np.array_equal(one, other, equal_nan=floats)
 
 
 def _require(holds: Any, otherwise: str) -> None:

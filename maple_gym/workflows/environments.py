@@ -16,10 +16,10 @@ from maple_gym.core.task import task_of
 
 
 def make_single(env_id: str, options: Mapping[str, Any]) -> gym.Env[Any, Any]:
-    """`env_id` is one of ours, or `module:Id` for one with concepts that the module registers."""
+    """It must report concepts."""
     if taken := options.keys() & inspect.signature(gym.make_vec).parameters:
         raise InputError(f"{taken.pop()} is not an option of the environment.")
-    spec = _spec_of(env_id)
+    spec = spec_of(env_id)
     try:
         env = gym.make(spec, **options)
     except TypeError as error:
@@ -44,7 +44,8 @@ def native_spec(env: gym.Env[Any, Any]) -> EnvSpec | None:
     return spec if native else None
 
 
-def _spec_of(env_id: str) -> EnvSpec:
+def spec_of(env_id: str) -> EnvSpec:
+    """`env_id` is one of ours, or `module:Id` for one that the module registers."""
     module, _, name = env_id.rpartition(":")
     others = {key for key, spec in gym.registry.items() if "maple_gym" not in str(spec.entry_point)}
     if module:

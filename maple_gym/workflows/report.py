@@ -61,10 +61,12 @@ def write_report(path: Path, outcome: Outcome) -> None:
     task, baseline = learner.task, evaluation.baseline
     leader = "planner" if task.has_planner else "agent"
 
-    # The example is the median one among the starts where the preference makes a difference.
+    # Of the starts where the preference makes a difference, take the middle fifth by its gain, so
+    # that the example is typical, and of those the longest, so that there is something to see.
     gains = evaluation.costs(baseline) - evaluation.costs(leader)
     changed = [index for index in np.argsort(gains) if abs(gains[index]) > NEGLIGIBLE]
-    index = changed[len(changed) // 2] if changed else 0
+    typical = changed[2 * len(changed) // 5 : 3 * len(changed) // 5 + 1] or [0]
+    index = max(typical, key=lambda index: len(evaluation.trajectories[leader][index].actions))
     example = {name: evaluation.trajectories[name][index] for name in ("agent", leader, baseline)}
     shown_by = example["agent"].task
 

@@ -60,6 +60,24 @@ def test_a_saved_preference_trains_sac_on_one_trip_with_no_questions(env, tmp_pa
     assert (results["episodes"], results["held_out"]) == (1, False)
 
 
+def test_the_household_robot_needs_no_special_treatment(tmp_path):
+    results = train("HomeGrid-v0", tmp_path, simulate={"avoid_walls": 1}, steps=1)
+    assert results["weights"]["avoid_walls"] > 0.9
+    rows = results["evaluation"]
+    assert list(rows) == ["agent", "planner", "quickest", "best possible"]
+    assert rows["planner"]["by walls"] < rows["quickest"]["by walls"]
+    assert "Asked to" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_users_environment_trains_with_no_planner_and_no_goal(tmp_path):
+    results = train("tests.own:Line-v0", tmp_path, simulate={"right": 1}, steps=20_000)
+    rows = results["evaluation"]
+    assert list(rows) == ["agent", "random policy"]
+    assert rows["agent"]["right"] == pytest.approx(5)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert ("planner" in page, "success" in rows["agent"]) == (False, False)
+
+
 def test_a_folder_in_use_or_with_other_files_is_refused(tmp_path):
     with FileLock(tmp_path / ".lock"), pytest.raises(InputError, match="Another run"):
         train(ID, tmp_path, simulate=TRUE)

@@ -107,7 +107,7 @@ def step(homes: Records, history: Ints, batch: Batch) -> None:
 
 @leaf_kernel
 def begin(homes: Records, first: Records, batch: Batch, which: Bools, choices: Ints) -> None:
-    """Begin one of the missions `choices` in a house tidied at random. With none, begin as is."""
+    """Begin one of the missions `choices` in a house arranged at random. With none, begin as is."""
     for row in range(len(homes)):
         if which[row]:
             home = homes[row]
@@ -202,7 +202,10 @@ def _scatter(home: Home) -> None:
         else:
             home.where[item] = _one_of(home, SURFACE_CELLS)
     if random_below(home, 100) < HANDS_FULL:
-        home.where[random_below(home, len(OBJECTS))] = HAND
+        item = random_below(home, len(OBJECTS))
+        while item == missions.OBJECT[home.mission]:
+            item = random_below(home, len(OBJECTS))
+        home.where[item] = HAND
 
 
 @leaf_kernel

@@ -26,7 +26,7 @@ from maple_gym.envs.homegrid.house import (
 )
 from maple_gym.envs.homegrid.missions import KINDS, NONE
 
-FAR = 30  # steps; no goal is farther
+FAR = 20  # steps; no goal is farther
 
 
 def _moves_to_face() -> Ints:

@@ -1,7 +1,7 @@
 """The 3×3 cells around the robot: as numbers, and the same numbers as words."""
 
 import string
-from functools import cache
+from functools import cache, lru_cache
 from itertools import compress
 
 import numpy as np
@@ -69,15 +69,9 @@ def observe(homes: Records, out: Floats) -> None:
 
 
 def in_words(seen: Floats, mission: int) -> str:
-    flags = seen.astype(np.bool_).tobytes()
-    cells = (_cell_in_words(flags[at : at + CELL_SIZE]) for at in range(0, ROBOT, CELL_SIZE))
-    lines = [
-        f"Mission: {SENTENCES[mission]}. Steps left: {round(seen.item(TIME_LEFT) * DEADLINE)}.",
-        f"Facing: {_named(MOVES, flags[FACING:])}. "
-        f"Holding: {_named(OBJECTS, flags[HOLDING:]) or 'nothing'}.",
-        *(f"{bearing}: {words}." for bearing, words in zip(BEARINGS, cells, strict=True)),
-    ]
-    return "\n".join(lines)
+    steps_left = round(seen.item(TIME_LEFT) * DEADLINE)
+    scene = _scene_in_words(seen[:KIND].astype(np.bool_).tobytes())
+    return f"Mission: {SENTENCES[mission]}. Steps left: {steps_left}.\n{scene}"
 
 
 @leaf_kernel
@@ -96,6 +90,14 @@ def _look_at(home: Home, cell: int, seen: Floats) -> None:
 def _flag(seen: Floats, group: int, index: int) -> None:
     if index != NONE:
         seen[group + index] = 1
+
+
+@lru_cache(maxsize=2**14)
+def _scene_in_words(flags: bytes) -> str:
+    holding = _named(OBJECTS, flags[HOLDING:]) or "nothing"
+    cells = (_cell_in_words(flags[at : at + CELL_SIZE]) for at in range(0, ROBOT, CELL_SIZE))
+    lines = (f"\n{bearing}: {words}." for bearing, words in zip(BEARINGS, cells, strict=True))
+    return f"Facing: {_named(MOVES, flags[FACING:])}. Holding: {holding}.{''.join(lines)}"
 
 
 @cache
