@@ -25,7 +25,7 @@ format: .venv/installed
 	$(BIN)/ruff check --fix .
 
 benchmarks: .venv/installed
-	for name in steps load scale plan language questions agents demo; do \
+	for name in steps load scale plan language questions agents demo house errands; do \
 		$(BIN)/python -m benchmarks.$$name || exit 1; \
 	done
 

@@ -43,6 +43,15 @@ def vector(envs: gym.vector.VectorEnv, steps: int) -> Callable[[], float]:
     return rate
 
 
+def compare(runs: dict[str, Callable[[], float]]) -> None:
+    """Against the first, which is MiniGrid."""
+    # Interleaved, so that the machine's drift touches all alike. The first round warms up.
+    rounds = np.array([[run() for run in runs.values()] for _ in range(1 + ROUNDS)])[1:]
+    for name, rates in zip(runs, rounds.T, strict=True):
+        ratio = np.median(rates / rounds[:, 0])
+        print(f"{name:18}{np.median(rates):12,.0f} steps/s {ratio:7.1f}x MiniGrid")
+
+
 def new_destination_ms(map: object) -> float:
     """Resets of a fresh environment, counting those that meet a destination for the first time."""
     env, seen, seconds = gym.make("OSMRouting-v0", map=map), set(), []
@@ -66,11 +75,7 @@ def main() -> None:
         for size in (64, 1024):
             envs = gym.make_vec("OSMRouting-v0", num_envs=size, map=path)
             runs[f"{name}, {size}"] = vector(envs, 1000)
-    # Interleaved, so that the machine's drift touches all alike. The first round warms up.
-    rounds = np.array([[run() for run in runs.values()] for _ in range(1 + ROUNDS)])[1:]
-    for name, rates in zip(runs, rounds.T, strict=True):
-        ratio = np.median(rates / rounds[:, 0])
-        print(f"{name:18}{np.median(rates):12,.0f} steps/s {ratio:7.1f}x MiniGrid")
+    compare(runs)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import cloudpickle
@@ -65,9 +66,8 @@ class Scorer:
                 raise InputError(f"{name} needs a function of a transition, not {given!r}.")
         if not isinstance(policies, Sequence) or not all(map(callable, policies)):
             raise InputError("policies must be a list of functions from observation to action.")
-        return cls(
-            tuple(functions), tuple(functions.values()), task_reward, success, tuple(policies)
-        )
+        plain = tuple(replace(concept, scale=float(concept.scale)) for concept in functions)
+        return cls(plain, tuple(functions.values()), task_reward, success, tuple(policies))
 
     def score(self, step: Transition) -> dict[str, Any]:
         """What the step adds to `info`."""
@@ -124,7 +124,7 @@ def _check_concepts(concepts: Sequence[Any]) -> None:
             )
         if not all(isinstance(t, str) and t.strip() for t in (concept.name, concept.description)):
             raise InputError(f"The concept {concept.name!r} needs a name and a description.")
-        if not (isinstance(concept.scale, int | float) and 0 < abs(concept.scale) < math.inf):
+        if not (isinstance(concept.scale, Real) and 0 < abs(concept.scale) < math.inf):
             raise InputError(f"The scale of {concept.name!r} must be a finite number other than 0.")
     names = [concept.name.lower() for concept in concepts]
     if twice := [name for name in names if names.count(name) > 1]:

@@ -21,7 +21,17 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Env = Annotated[str, Argument(metavar="ENV", help="An environment's id; for your own, module:Id.")]
+
+def _look_here(env_id: str) -> str:
+    """Let `module:Id` find a file in this folder: last, so that none can shadow a library."""
+    if ":" in env_id:
+        sys.path.append("")
+    return env_id
+
+
+Env = Annotated[
+    str, Argument(metavar="ENV", callback=_look_here, help="An id; for your own, module:Id.")
+]
 Options = Annotated[
     list[str] | None, Option(metavar="NAME=VALUE", help="An option of the environment.")
 ]
@@ -158,7 +168,6 @@ def main() -> None:
             _tell(f"Note: {message}")
 
     warnings.showwarning = show_warning
-    sys.path.append("")  # last, so that `module:Id` finds a file here and none shadows a library
     try:
         sys.exit(app(prog_name="maple-gym", standalone_mode=False))
     except (MapleError, OSError) as error:

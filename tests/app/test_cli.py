@@ -94,6 +94,13 @@ def test_a_mistake_gets_one_line_and_a_non_zero_exit(run, arguments, message):
     assert message in err.splitlines()[-1]
 
 
+def test_check_finds_a_users_environment_in_this_folder(run, tmp_path):
+    source = "import gymnasium, tests.own\ngymnasium.register('Mine-v0', tests.own.line)"
+    (tmp_path / "mine.py").write_text(source)
+    code, out, _ = run("check", "mine:Mine-v0", "--option", "fit_scales=false")
+    assert (code, out.count("passed"), out.count("skipped")) == (0, 10, 1)
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one process")
 def test_ctrl_c_at_the_terminal_keeps_the_answers_for_the_next_run(tmp_path):
     command = [sys.executable, "-m", "maple_gym", *TRAIN, "--questions", "3", "--steps", "1"]

@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from maple_gym.core.arrays import Records
 from maple_gym.core.compiled import bind
-from maple_gym.envs.homegrid import flat, view
+from maple_gym.envs.homegrid import flat, view, words
 
 
 class Observer(NamedTuple):
@@ -19,18 +19,14 @@ class Observer(NamedTuple):
 def observer(name: str, homes: Records) -> Observer:
     if name == "flat":
         return _filling(spaces.Box(-1, 1, (flat.SIZE,), np.float32), flat.observe, homes)
-    if name == "pixels":
-        from maple_gym.envs.homegrid import scene
-
-        space = spaces.Box(0, 255, scene.VIEW_SHAPE, np.uint8)
-        return _filling(space, scene.observe, homes, scene.palette(scene.VIEW_TILE))
-    numbers = _filling(spaces.Box(0, 1, (view.SIZE,), np.float32), view.observe, homes)
     if name == "view":
-        return numbers
-    return Observer(
-        spaces.Text(view.LONGEST_WORDS, charset=view.LETTERS),
-        lambda: tuple(map(view.in_words, numbers.observe(), homes["mission"].tolist())),
-    )
+        return _filling(spaces.Box(0, 1, (view.SIZE,), np.float32), view.observe, homes)
+    if name == "words":
+        return Observer(spaces.Text(words.LONGEST, charset=words.LETTERS), words.narrator(homes))
+    from maple_gym.envs.homegrid import scene  # loads MiniGrid, and draws every tile
+
+    space = spaces.Box(0, 255, scene.VIEW_SHAPE, np.uint8)
+    return _filling(space, scene.observe, homes, scene.palette(scene.VIEW_TILE))
 
 
 def _filling(space: spaces.Box[Any], kernel: Any, homes: Records, *more: Any) -> Observer:

@@ -1,8 +1,4 @@
-"""The 3×3 cells around the robot: as numbers, and the same numbers as words."""
-
-import string
-from functools import cache, lru_cache
-from itertools import compress
+"""The 3×3 cells around the robot, as numbers."""
 
 import numpy as np
 
@@ -23,15 +19,9 @@ from maple_gym.envs.homegrid.house import (
     ROOMS,
     WIDTH,
 )
-from maple_gym.envs.homegrid.missions import KINDS, NONE, SENTENCES
+from maple_gym.envs.homegrid.missions import KINDS, NONE
 
 OFFSETS = np.array([down * WIDTH + right for down in (-1, 0, 1) for right in (-1, 0, 1)])
-BEARINGS = (
-    *("Up left", "Up", "Up right"),
-    *("Left", "Here", "Right"),
-    *("Down left", "Down", "Down right"),
-)
-LONGEST_WORDS, LETTERS = 1000, string.ascii_letters + string.digits + " .,:\n"
 
 
 def _starts(*groups: tuple[str, ...]) -> list[int]:
@@ -68,12 +58,6 @@ def observe(homes: Records, out: Floats) -> None:
         seen[TIME_LEFT] = 1 - home.steps / DEADLINE
 
 
-def in_words(seen: Floats, mission: int) -> str:
-    steps_left = round(seen.item(TIME_LEFT) * DEADLINE)
-    scene = _scene_in_words(seen[:KIND].astype(np.bool_).tobytes())
-    return f"Mission: {SENTENCES[mission]}. Steps left: {steps_left}.\n{scene}"
-
-
 @leaf_kernel
 def _look_at(home: Home, cell: int, seen: Floats) -> None:
     _flag(seen, FLOOR, ROOM[cell])
@@ -90,26 +74,3 @@ def _look_at(home: Home, cell: int, seen: Floats) -> None:
 def _flag(seen: Floats, group: int, index: int) -> None:
     if index != NONE:
         seen[group + index] = 1
-
-
-@lru_cache(maxsize=2**14)
-def _scene_in_words(flags: bytes) -> str:
-    holding = _named(OBJECTS, flags[HOLDING:]) or "nothing"
-    cells = (_cell_in_words(flags[at : at + CELL_SIZE]) for at in range(0, ROBOT, CELL_SIZE))
-    lines = (f"\n{bearing}: {words}." for bearing, words in zip(BEARINGS, cells, strict=True))
-    return f"Facing: {_named(MOVES, flags[FACING:])}. Holding: {holding}.{''.join(lines)}"
-
-
-@cache
-def _cell_in_words(flags: bytes) -> str:
-    flooring, objects = _named(FLOORING, flags[FLOOR:]), _named(OBJECTS, flags[OBJECT:])
-    fixture, bin = _named(tuple(FIXTURES.values()), flags[FIXTURE:]), _named(BINS, flags[BIN:])
-    if opener := _named(OPENERS, flags[SHUT:]):
-        return f"closed {bin} on {flooring}, {opener} to open"
-    if bin:
-        return f"{objects}{' in ' * bool(objects)}open {bin} on {flooring}"
-    return " on ".join(filter(None, [objects, fixture, flooring]))
-
-
-def _named(names: tuple[str, ...], flags: bytes) -> str:
-    return " and ".join(compress(names, flags))
