@@ -12,7 +12,7 @@ demo: .venv/installed
 		--simulate safety=2,scenic=1
 
 test: lint
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -97,6 +97,7 @@ def _blueprint(env: gym.Env[Any, Any]) -> bytes:
 def _rebuilt(blueprint: bytes, scorer: Scorer, render_mode: str | None) -> WithConcepts:
     env = cloudpickle.loads(blueprint)
     env.unwrapped.render_mode = render_mode
+    env.unwrapped.np_random = np.random.default_rng()  # or copies of a seeded one would play alike
     return WithConcepts(env, scorer, fit_scales=False)
 
 

@@ -158,6 +158,13 @@ def test_the_picture_has_stills_where_the_environment_renders(tmp_path):
         rollout(line(), lambda _: 1).save_gif(tmp_path / "a.gif")
 
 
+def test_copies_of_a_seeded_environment_play_episodes_of_their_own():
+    seeded = gym.make("Pendulum-v1")
+    seeded.reset(seed=0)
+    task = WithConcepts(seeded, {RIGHT: lambda step: step.reward}, fit_scales=False).task
+    assert task.fresh_env().reset()[0][0] != task.fresh_env().reset()[0][0]
+
+
 def test_lambdas_reach_worker_processes_and_come_back():
     env = line()
     envs = LearnedReward(AsyncVectorEnv([env.task.fresh_env] * 2), {"right": 1})
