@@ -129,8 +129,10 @@ class RolloutTask:
         )
 
     def measure(self, trajectory: Trajectory) -> dict[str, float]:
-        amounts = {c.label: trajectory.amounts[c.name] for c in self.concepts}
-        return {"steps": len(trajectory.actions)} | amounts
+        amounts = trajectory.amounts
+        return {"steps": len(trajectory.actions)} | {
+            c.label: amounts[c.name] for c in self.concepts
+        }
 
     def describe(self, trajectory: Trajectory) -> str:
         steps, amounts = len(trajectory.actions), trajectory.amounts

@@ -77,11 +77,12 @@ class Trajectory:
     def frames(self) -> list[Picture]:
         """The environment's picture at the start and after each step."""
         with closing(self.task.fresh_env("rgb_array")) as env:
-            return [np.array(env.render()) for _ in self.replay(env)]
+            return self._frames(env)
 
     def save_gif(self, path: str | os.PathLike[str]) -> None:
         """Write the frames as an animation, at the environment's own pace."""
-        write_gif(Path(path), self.frames(), self.task.fresh_env().metadata.get("render_fps", 4))
+        with closing(self.task.fresh_env("rgb_array")) as env:
+            write_gif(Path(path), self._frames(env), env.metadata.get("render_fps", 4))
 
     def replay(self, env: gym.Env[Any, Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
         """Take `env` through it. Yields the observation and info of the reset and of each step."""
@@ -89,6 +90,9 @@ class Trajectory:
         for row in self.actions:
             observation, _, _, _, info = env.step(_action(env.action_space, row))
             yield observation, info
+
+    def _frames(self, env: gym.Env[Any, Any]) -> list[Picture]:
+        return [np.array(env.render()) for _ in self.replay(env)]
 
     @cached_property
     def _steps(self) -> tuple[Any, Floats]:

@@ -1,5 +1,6 @@
 """A simulator as a native `gymnasium.vector.VectorEnv`."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
@@ -15,7 +16,7 @@ from maple_gym.core.simulator import Simulator
 from maple_gym.core.single import METADATA, check_render_mode
 
 
-class BatchEnv(VectorEnv[Any, Any, Any]):
+class BatchEnv(VectorEnv[Any, Any, Any], ABC):
     """With `reset(seed=s)`, row `i` plays the episodes of a `SingleEnv` seeded with `s + i`.
 
     The step after an episode's end only starts the next one. It is no transition: its concepts
@@ -26,10 +27,12 @@ class BatchEnv(VectorEnv[Any, Any, Any]):
 
     def __init__(
         self,
-        simulator: Simulator,
+        num_envs: int = 1,
         render_mode: str | None = None,
         max_episode_steps: int | None = None,
+        **options: Any,
     ) -> None:
+        simulator = self._make_simulator(num_envs, options)
         if max_episode_steps is not None:
             check_count("max_episode_steps", max_episode_steps, 1)
         self.simulator = simulator
@@ -96,6 +99,9 @@ class BatchEnv(VectorEnv[Any, Any, Any]):
         if self.render_mode is None:
             return None
         return tuple(self.simulator.render(episode) for episode in range(self.num_envs))
+
+    @abstractmethod
+    def _make_simulator(self, size: int, options: dict[str, Any]) -> Simulator: ...
 
     def _seed(self, seed: int | Sequence[int | None] | None, which: Bools) -> None:
         seeds: Sequence[int | None] = [None] * self.num_envs

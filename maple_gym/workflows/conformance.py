@@ -32,10 +32,11 @@ def check_env(env: str | Callable[..., gym.Env[Any, Any]], /, **options: Any) ->
             "as env.task.fresh_env."
         )
     if isinstance(env, str):
-        make_single(env, options)  # for its plain errors
+        first = make_single(env, options)
         env = partial(gym.make, spec_of(env))  # unlike an id, a spec means the same in a worker
-    make = partial(env, **options)
-    name = task_of(make()).id
+    else:
+        first = env(**options)
+    make, name = partial(env, **options), task_of(first).id
     results, failures = {}, {}
     for check in contracts.CHECKS:
         try:

@@ -155,6 +155,5 @@ def _one_thread() -> Iterator[None]:
 
 def _leading(weights: dict[str, float]) -> str:
     names = sorted(weights, key=lambda name: -abs(weights[name]))
-    return ", ".join(f"{name} {weights[name]:.2f}" for name in names[:5]) + ", ..." * (
-        len(names) > 5
-    )
+    shown = ", ".join(f"{name} {weights[name]:.2f}" for name in names[:5])
+    return f"{shown}, ..." if len(names) > 5 else shown

@@ -51,11 +51,6 @@ def _offences(first: int, *conditions: Bools) -> Ints:
 # A step's offences are a set of concepts, one bit each. These are (cells,)
 ARRIVING = _offences(0, beside(~marked(".# ")), beside(marked("#")))
 PLACING = _offences(2, WALKABLE, marked("S"), marked("L"))
-# (sets of offences, concepts) The step's `info["concepts"]`.
-SCORES = np.array(
-    [
-        [(offences >> bit & 1) / concept.scale + 0.0 for bit, concept in enumerate(CONCEPTS)]
-        for offences in range(1 << len(CONCEPTS))
-    ],
-    np.float32,
-)
+# (sets of offences, concepts) Whether a concept is in the set, and the step's `info["concepts"]`.
+OFFENDS = (np.arange(2 ** len(CONCEPTS))[:, None] >> np.arange(len(CONCEPTS)) & 1).astype(np.bool_)
+SCORES = np.where(OFFENDS, [1 / concept.scale for concept in CONCEPTS], 0).astype(np.float32)

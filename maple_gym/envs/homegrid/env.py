@@ -38,12 +38,5 @@ class HomeGridEnv(SingleEnv):
 class HomeGridVectorEnv(BatchEnv):
     """`num_envs` houses. The options are those of `HomeGridEnv`."""
 
-    def __init__(
-        self,
-        num_envs: int = 1,
-        render_mode: str | None = None,
-        max_episode_steps: int | None = None,
-        **options: Any,
-    ) -> None:
-        simulator = HomeGridSimulator(num_envs, Options.parse(options))
-        super().__init__(simulator, render_mode, max_episode_steps)
+    def _make_simulator(self, size: int, options: dict[str, Any]) -> HomeGridSimulator:
+        return HomeGridSimulator(size, Options.parse(options))

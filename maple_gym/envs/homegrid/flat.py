@@ -5,17 +5,17 @@ import numpy as np
 from maple_gym.core.arrays import Floats, Ints, Records
 from maple_gym.core.compiled import leaf_kernel
 from maple_gym.envs.homegrid import missions
-from maple_gym.envs.homegrid.concepts import ARRIVING, DEADLINE, PLACING
-from maple_gym.envs.homegrid.dynamics import HAND, Home, ahead, bin_at, held
+from maple_gym.envs.homegrid.concepts import ARRIVING, DEADLINE, OFFENDS, PLACING
+from maple_gym.envs.homegrid.dynamics import HAND, Home, ahead, bin_at, held, is_shut
 from maple_gym.envs.homegrid.house import (
     ACTIONS,
-    AHEAD,
     CELLS,
     DROP,
     GET,
     HEIGHT,
     MOVED,
     MOVES,
+    NEIGHBOURS,
     PEDAL,
     PICKUP,
     PLACE,
@@ -33,7 +33,7 @@ def _moves_to_face() -> Ints:
     """(goals, cells, facings) The fewest moves. A goal is a cell, or CELLS plus a room."""
     rooms = [PLACE & (room == ROOM) for room in range(len(ROOMS))]
     goals = np.vstack([np.eye(CELLS, dtype=np.bool_), rooms])
-    facing = goals[:, (np.arange(CELLS)[:, None] + AHEAD) % CELLS]
+    facing = goals[:, NEIGHBOURS]
     moves = np.where(facing, 0, FAR).astype(np.int8)
     for _ in range(FAR):
         onward = [moves[:, MOVED[:, move], move] for move in range(len(MOVES))]
@@ -44,20 +44,21 @@ def _moves_to_face() -> Ints:
 def _surroundings() -> Floats:
     """(cells, facings, features) All that depends only on where the robot is."""
     cells = np.arange(CELLS)
-    around = (cells[:, None] + AHEAD) % CELLS
-    walking = [WALKABLE, WALKABLE & (ARRIVING & 1 > 0), WALKABLE & (ARRIVING & 2 > 0)]
-    placing = [PLACING & 8 > 0, PLACING & 16 > 0, PLACE & (PLACING == 0)]
+    furniture, walls, *_ = OFFENDS[ARRIVING].T
+    *_, stove, left_chair = OFFENDS[PLACING].T
+    walking = [WALKABLE, WALKABLE & furniture, WALKABLE & walls]
+    placing = [stove, left_chair, PLACE & (PLACING == 0)]
     by_cell = np.hstack(
         [
             np.eye(WIDTH)[cells % WIDTH, 1:-1],
             np.eye(HEIGHT)[cells // WIDTH, 1:-1],
-            np.transpose(walking + placing)[around].reshape(CELLS, -1),
+            np.transpose(walking + placing)[NEIGHBOURS].reshape(CELLS, -1),
         ]
     )
     columns = [
         np.repeat(by_cell[:, None], len(MOVES), axis=1),
         np.tile(np.eye(len(MOVES)), (CELLS, 1, 1)),
-        np.transpose([WALKABLE, *placing])[around],
+        np.transpose([WALKABLE, *placing])[NEIGHBOURS],
     ]
     return np.concatenate(columns, axis=2, dtype=np.float32)
 
@@ -119,7 +120,7 @@ def _point_to(home: Home, goal: int, seen: Floats) -> None:
 @leaf_kernel
 def _deed_at_goal(home: Home) -> int:
     bin = bin_at(home, ahead(home))
-    if bin != NONE and not home.open[bin]:
+    if is_shut(home, ahead(home)):
         return PEDAL + home.opener[bin]
     if held(home) != NONE:
         return DROP

@@ -64,6 +64,8 @@ MOVES = ("left", "right", "up", "down")
 ACTIONS = (*MOVES, "pickup", "drop", "get", *OPENERS)
 PICKUP, DROP, GET, PEDAL = range(len(MOVES), len(MOVES) + 4)
 AHEAD = np.array([-1, 1, -WIDTH, WIDTH])  # to the next cell, for each way of facing
+# (cells, facings) The outer wall keeps rows apart, so wrapping round does no harm.
+NEIGHBOURS = (np.arange(CELLS)[:, None] + AHEAD) % CELLS
 
 MARKS = "".join(PLAN)
 ROOM = np.array(["kld".find(mark) for mark in "".join(ROOM_PLAN)])  # -1 for none
@@ -74,16 +76,15 @@ def marked(marks: str) -> Bools:
 
 
 def beside(cells: Bools) -> Bools:
-    """Whether a cell shares an edge with one of these. The outer wall keeps rows apart."""
-    return np.any([np.roll(cells, offset) for offset in AHEAD], axis=0)
+    """Whether a cell shares an edge with one of these."""
+    return np.any(cells[NEIGHBOURS], axis=1)
 
 
 WALKABLE = marked(".")
 PLACE = (WALKABLE | marked("uScLRTsrC")) & beside(WALKABLE)  # where an object can be put down
 BIN_CELLS = np.flatnonzero(marked("B"))  # any bin may stand on any of them
 # (cells, moves) Where each move leads: a robot that is blocked only turns.
-_tried = (np.arange(CELLS)[:, None] + AHEAD) % CELLS
-MOVED = np.where(WALKABLE[_tried], _tried, np.arange(CELLS)[:, None])
+MOVED = np.where(WALKABLE[NEIGHBOURS], NEIGHBOURS, np.arange(CELLS)[:, None])
 
 
 def position(cell: int) -> tuple[int, int]:

@@ -1,13 +1,14 @@
 """The environment's options, checked."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from maple_gym.core.arrays import Ints
 from maple_gym.core.errors import InputError, check_choice
+from maple_gym.core.options import check_known, names_in
 from maple_gym.envs.homegrid.missions import KINDS, SENTENCES
 
 OBSERVATIONS = ("flat", "view", "words", "pixels")
@@ -22,25 +23,15 @@ class Options:
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> "Options":
-        for name in given:
-            check_choice("option", name, [field.name for field in fields(cls)])
+        check_known(given, cls)
         observation = given.get("observation", cls.observation)
         check_choice("observation", observation, OBSERVATIONS)
         return cls(observation, mission_names(given.get("missions", cls.missions)))
 
-    def as_json(self) -> dict[str, Any]:
-        """Those that differ from the defaults."""
-        return {
-            field.name: list(value) if isinstance(value, tuple) else value
-            for field in fields(self)
-            if (value := getattr(self, field.name)) != field.default
-        }
-
 
 def mission_names(value: Any) -> tuple[str, ...]:
-    """Kinds and sentences, from a collection or from text with commas."""
-    items = value if isinstance(value, list | tuple | set | frozenset) else str(value).split(",")
-    names = [name for item in items if (name := str(item).strip(" .").lower())]
+    """Kinds and whole sentences."""
+    names = names_in(value, padding=" .")
     if not names:
         raise InputError(f"Name at least one mission, or a kind: {', '.join(KINDS)}.")
     for name in names:

@@ -7,10 +7,10 @@ import numpy as np
 
 from maple_gym.core.arrays import Floats, Ints, Records
 from maple_gym.envs.homegrid import dynamics
-from maple_gym.envs.homegrid.concepts import CONCEPTS, DEADLINE, PENALTY, SCORES, STEP_COST
+from maple_gym.envs.homegrid.concepts import DEADLINE, OFFENDS, PENALTY, SCORES, STEP_COST
 from maple_gym.envs.homegrid.dynamics import HAND
 from maple_gym.envs.homegrid.house import BINS, FIXTURES, MARKS, OBJECTS, ROOM, ROOMS
-from maple_gym.envs.homegrid.missions import SENTENCES
+from maple_gym.envs.homegrid.missions import NONE, SENTENCES
 
 MOST_DEEDS = 6  # told one by one; a policy that dithers may do fifty
 
@@ -44,7 +44,7 @@ class Story:
     @property
     def counts(self) -> list[int]:
         """How many steps offend against each concept."""
-        return [int((self.offences >> bit & 1).sum()) for bit in range(len(CONCEPTS))]
+        return OFFENDS[self.offences].sum(axis=0).tolist()
 
     @property
     def placings(self) -> list[tuple[int, int]]:
@@ -79,16 +79,14 @@ class Story:
     def _deeds(self) -> list[str]:
         deeds = []
         for before, after in zip(self.homes, self.homes[1:], strict=False):
-            for bin in np.flatnonzero(before["open"] != after["open"]):
+            for bin in np.flatnonzero(before["open"] != after["open"]).tolist():
                 deeds.append(f"opens the {BINS[bin]}")
             for item in np.flatnonzero(before["where"] != after["where"]):
                 taken = after["where"][item] == HAND
                 cell = before["where"][item] if taken else after["where"][item]
-                bins = after["bin_cell"].tolist()
-                place = BINS[bins.index(cell)] if cell in bins else _place(cell)
-                verb, word = (
-                    ("takes", "from") if taken else ("puts", "in" if cell in bins else "on")
-                )
+                bin = dynamics.bin_at(after, cell)
+                word, place = ("on", _place(cell)) if bin == NONE else ("in", BINS[bin])
+                verb, word = ("takes", "from") if taken else ("puts", word)
                 deeds.append(f"{verb} the {OBJECTS[item]} {word} the {place}")
         return deeds
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from maple_gym.core.arrays import Floats, Picture
 from maple_gym.core.concept import Weights, weight_vector
+from maple_gym.core.options import changed_as_json
 from maple_gym.core.simulator_task import SimulatorTask
 from maple_gym.core.task import named_or_numbered
 from maple_gym.core.trajectory import Start, Trajectory
@@ -33,7 +34,7 @@ class HomeGridTask(SimulatorTask["HomeGridSimulator"]):
 
     def __init__(self, simulator: "HomeGridSimulator") -> None:
         super().__init__(simulator)
-        self.options: Mapping[str, Any] = simulator.options.as_json()
+        self.options: Mapping[str, Any] = changed_as_json(simulator.options)
         self.held_out: Mapping[str, Any] = {}  # there are too many starts to meet one twice
         self.training: Mapping[str, Mapping[str, Any]] = TRAINING
 

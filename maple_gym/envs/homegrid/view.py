@@ -44,8 +44,7 @@ FIXTURE_AT = np.array(["".join(FIXTURES).find(mark) for mark in MARKS.replace(" 
 def observe(homes: Records, out: Floats) -> None:
     for row in range(len(homes)):
         home, seen = homes[row], out[row]
-        for feature in range(SIZE):
-            seen[feature] = 0
+        seen[:] = 0
         for index in range(len(OFFSETS)):
             _look_at(home, home.cell + OFFSETS[index], seen[index * CELL_SIZE :])
         for item in range(len(OBJECTS)):

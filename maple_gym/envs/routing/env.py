@@ -44,12 +44,5 @@ class OSMRoutingEnv(SingleEnv):
 class OSMRoutingVectorEnv(BatchEnv):
     """`num_envs` cars on one map. The options are those of `OSMRoutingEnv`."""
 
-    def __init__(
-        self,
-        num_envs: int = 1,
-        render_mode: str | None = None,
-        max_episode_steps: int | None = None,
-        **options: Any,
-    ) -> None:
-        simulator = RoutingSimulator(num_envs, Options.parse(options))
-        super().__init__(simulator, render_mode, max_episode_steps)
+    def _make_simulator(self, size: int, options: dict[str, Any]) -> RoutingSimulator:
+        return RoutingSimulator(size, Options.parse(options))

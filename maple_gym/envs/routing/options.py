@@ -3,10 +3,11 @@
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 from maple_gym.core.errors import InputError, check_choice, check_count
+from maple_gym.core.options import check_known, names_in
 from maple_gym.envs.routing.maps.geometry import Box
 
 AVOIDABLE = ("tolls", "motorways", "unpaved")
@@ -30,8 +31,7 @@ class Options:
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> "Options":
-        for name in given:
-            check_choice("option", name, [field.name for field in fields(cls)])
+        check_known(given, cls)
         values = {name: value for name, value in given.items() if value is not None}
         if "origin" in values or "destination" in values:
             values["origin"], values["destination"] = trip_ends(values)
@@ -46,23 +46,11 @@ class Options:
             raise InputError(f"elevation must be a raster's path, not {options.elevation!r}.")
         return options
 
-    def as_json(self) -> dict[str, Any]:
-        """Those that differ from the defaults."""
-        return {
-            field.name: list(value) if isinstance(value, tuple) else _plain(value)
-            for field in fields(self)
-            if (value := getattr(self, field.name)) != field.default
-        }
-
 
 def trip_ends(given: Mapping[str, Any]) -> tuple[Point, Point]:
     if given.get("origin") is None or given.get("destination") is None:
         raise InputError("Give both origin and destination, or neither for random trips.")
     return _point("origin", given["origin"]), _point("destination", given["destination"])
-
-
-def _plain(value: Any) -> int | str:
-    return value if isinstance(value, int) else str(value)
 
 
 def _numbers(name: str, value: Any, form: str) -> tuple[float, ...]:
@@ -98,8 +86,7 @@ def _trip_range(value: Any) -> tuple[float, float]:
 
 
 def _avoided(value: Any) -> tuple[str, ...]:
-    kinds = value if isinstance(value, list | tuple | set | frozenset) else str(value).split(",")
-    kinds = [name for kind in kinds if (name := str(kind).strip().lower())]
+    kinds = names_in(value)
     for kind in kinds:
         check_choice("kind of road to avoid", kind, AVOIDABLE)
     return tuple(sorted(set(kinds)))

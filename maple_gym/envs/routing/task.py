@@ -8,6 +8,7 @@ import numpy as np
 
 from maple_gym.core.arrays import Picture
 from maple_gym.core.concept import Weights, weight_vector
+from maple_gym.core.options import changed_as_json
 from maple_gym.core.simulator_task import SimulatorTask
 from maple_gym.core.task import named_or_numbered
 from maple_gym.core.trajectory import Start, Trajectory
@@ -28,7 +29,7 @@ class RoutingTask(SimulatorTask["RoutingSimulator"]):
         super().__init__(simulator)
         road_map, options = simulator.world.map, simulator.options
         self.id = "OSMRouting-v0"
-        self.options: Mapping[str, Any] = options.as_json()
+        self.options: Mapping[str, Any] = changed_as_json(options)
         has_others = options.origin is None and options.split == "train"
         self.held_out: Mapping[str, Any] = {"split": "test"} if has_others else {}
         self.training: Mapping[str, Mapping[str, Any]] = {}
