@@ -6,6 +6,7 @@ from gymnasium.vector import VectorEnv
 
 from maple_gym.wrappers.actions import ContinuousActions
 from maple_gym.wrappers.concepts import WithConcepts
+from maple_gym.wrappers.dssat import GymDSSATReward
 from maple_gym.wrappers.reward import LearnedReward, RewardModel
 from maple_gym.wrappers.scoring import Transition
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ContinuousActions",
+    "GymDSSATReward",
     "LearnedReward",
     "RewardModel",
     "Transition",

@@ -13,7 +13,7 @@ from maple_gym.core.arrays import Floats, Picture
 from maple_gym.core.concept import TYPICAL_DIFFERENCE, Weights, figure
 from maple_gym.core.errors import InputError, check_choice
 from maple_gym.core.rollout import rollout
-from maple_gym.core.task import named_or_numbered
+from maple_gym.core.task import USUAL_STARTS, named_or_numbered
 from maple_gym.core.trajectory import Start, Trajectory, action_rows, stacked
 from maple_gym.wrappers.scoring import Scorer, Transition
 from maple_gym.wrappers.wandering import uniform, wanderer
@@ -44,6 +44,8 @@ class RolloutTask:
     """Implements `Task`. A start is the seed of a reset."""
 
     has_planner = False
+    planner_names = ("", "")
+    evaluation_starts = USUAL_STARTS
 
     def __init__(
         self,

@@ -102,9 +102,12 @@ def train(
         raise
     rows = results["evaluation"]
     widths = {column: max(len(column) + 2, 10) for column in rows["agent"]}
-    print(f"{'':14}" + "".join(f"{column:>{width}}" for column, width in widths.items()))
+    left = max(map(len, rows)) + 1
+    print(f"{'':{left}}" + "".join(f"{column:>{width}}" for column, width in widths.items()))
     for contender, row in rows.items():
-        print(f"{contender:14}" + "".join(f"{row[key]:{widths[key]}.3f}" for key in widths))
+        print(f"{contender:{left}}" + "".join(f"{row[key]:{widths[key]}.3f}" for key in widths))
+    if "advice" in results:
+        print(f"Advice: {out / 'advice.csv'}")
     print(f"Report: {out / 'report.html'}")
 
 

@@ -104,7 +104,7 @@ def scale_ratios(source: Sequence[Concept], target: Sequence[Concept]) -> Floats
 
 def warn_of_constant(concepts: Iterable[Concept], consequence: str) -> None:
     if names := [concept.name for concept in concepts if concept.constant]:
-        message = f"This environment has no data for {' or '.join(names)}, so {consequence}."
+        message = f"Nothing that an agent does here changes {' or '.join(names)}, so {consequence}."
         warnings.warn(message, MapleWarning, stacklevel=3)
 
 

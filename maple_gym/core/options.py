@@ -27,5 +27,5 @@ def names_in(value: Any, padding: str | None = None) -> list[str]:
     return [name for item in items if (name := str(item).strip(padding).lower())]
 
 
-def _plain(value: Any) -> int | str:
-    return value if isinstance(value, int) else str(value)
+def _plain(value: Any) -> float | str:
+    return value if isinstance(value, int | float) else str(value)

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 from gymnasium import spaces
 
-from maple_gym.core.arrays import Bools, Floats, Ints, Picture, Records
+from maple_gym.core.arrays import Bools, Floats, Picture, Records
+from maple_gym.core.errors import InputError
 from maple_gym.core.task import Task
 from maple_gym.core.trajectory import Start
 
@@ -14,7 +15,7 @@ from maple_gym.core.trajectory import Start
 class Batch(NamedTuple):
     """What a simulator reads and overwrites in each step: one row an episode."""
 
-    actions: Ints
+    actions: Records
     concepts: Floats
     task_reward: Floats
     terminated: Bools
@@ -40,7 +41,9 @@ class Simulator(Protocol):
 
     batch: Batch
     observation_space: spaces.Space[Any]
-    action_space: spaces.Discrete[np.int64]
+
+    @property
+    def action_space(self) -> spaces.Space[Any]: ...
 
     @property
     def task(self) -> Task: ...
@@ -60,12 +63,6 @@ class Simulator(Protocol):
     def observe(self) -> Any:
         """Every episode's observation, in memory that is the caller's to keep."""
 
-    def briefing(self) -> dict[str, Records]:
-        """What `reset` reports in `info`, one row an episode."""
-
-    def action_masks(self) -> Bools:
-        """(episodes, actions) Whether each action is worth taking."""
-
     def render(self, episode: int) -> Picture:
         """A picture of one episode so far."""
 
@@ -74,3 +71,23 @@ class Simulator(Protocol):
 
     def spare(self) -> Self:
         """A batch of one with the same options, to try things out with."""
+
+
+class DiscreteSimulator(Simulator, Protocol):
+    """One with numbered actions and a goal."""
+
+    @property
+    def action_space(self) -> spaces.Discrete[np.int64]: ...
+
+    def briefing(self) -> dict[str, Records]:
+        """What `reset` reports in `info`, one row an episode."""
+
+    def action_masks(self) -> Bools:
+        """(episodes, actions) Whether each action is worth taking."""
+
+
+def check_single(simulator: Simulator) -> None:
+    if len(simulator.batch.actions) > 1:
+        raise InputError(
+            "A vector environment has no one current state. Pass start=task.random_start(rng)."
+        )

@@ -1,4 +1,4 @@
-"""The part of a `Task` that is the same for every simulator with a planner."""
+"""The part of a `Task` that is the same for every discrete simulator with a planner."""
 
 from abc import ABC, abstractmethod
 from typing import Generic, TypeVar
@@ -6,18 +6,20 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from maple_gym.core.concept import Concept, Weights, random_weights
-from maple_gym.core.errors import InputError
-from maple_gym.core.simulator import Simulator
-from maple_gym.core.single import THE_ONE, SingleEnv
+from maple_gym.core.simulator import DiscreteSimulator, check_single
+from maple_gym.core.single import THE_ONE, DiscreteEnv
+from maple_gym.core.task import USUAL_STARTS
 from maple_gym.core.trajectory import Start, Trajectory
 
-S = TypeVar("S", bound=Simulator)
+S = TypeVar("S", bound=DiscreteSimulator)
 PLANS_A_START = 12
 
 
 class SimulatorTask(ABC, Generic[S]):
     concepts: tuple[Concept, ...]
     has_planner = True
+    planner_names = ("planner", "best possible")
+    evaluation_starts = USUAL_STARTS
 
     def __init__(self, simulator: S) -> None:
         self._simulator = simulator
@@ -25,8 +27,8 @@ class SimulatorTask(ABC, Generic[S]):
     @abstractmethod
     def plan(self, weights: Weights, start: Start | None = None) -> Trajectory: ...
 
-    def fresh_env(self, render_mode: str | None = None) -> SingleEnv:
-        return SingleEnv(self._simulator.spare(), render_mode)
+    def fresh_env(self, render_mode: str | None = None) -> DiscreteEnv:
+        return DiscreteEnv(self._simulator.spare(), render_mode)
 
     def current_start(self) -> Start:
         """Where a single environment stands now."""
@@ -46,11 +48,7 @@ class SimulatorTask(ABC, Generic[S]):
     def _at(self, start: Start | None) -> S:
         """A spare simulator at `start`, or else the environment's own, which must not be moved."""
         if start is None:
-            if len(self._simulator.batch.actions) > 1:
-                raise InputError(
-                    "A vector environment has no one current state. "
-                    "Pass start=task.random_start(rng)."
-                )
+            check_single(self._simulator)
             return self._simulator
         spare = self._simulator.spare()
         spare.configure(start)

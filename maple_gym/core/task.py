@@ -11,6 +11,8 @@ from maple_gym.core.concept import Concept, Weights
 from maple_gym.core.errors import InputError
 from maple_gym.core.trajectory import Start, Trajectory
 
+USUAL_STARTS = 500
+
 
 class Task(Protocol):
     """An environment's concepts, and its ways to find, tell and draw trajectories.
@@ -20,6 +22,8 @@ class Task(Protocol):
         options: The options that the environment was made with, as JSON values.
         concepts: In the order of `info["concepts"]`.
         has_planner: Whether `plan` works.
+        planner_names: What a report calls its plans for the learned weights and for the true ones.
+        evaluation_starts: The most that an evaluation draws unless told.
         held_out: Options that give an environment whose starts this one never draws; empty if
             there is none.
         training: By an agent's name, the settings that it needs here in place of its usual ones.
@@ -29,6 +33,8 @@ class Task(Protocol):
     options: Mapping[str, Any]
     concepts: tuple[Concept, ...]
     has_planner: bool
+    planner_names: tuple[str, str]
+    evaluation_starts: int
     held_out: Mapping[str, Any]
     training: Mapping[str, Mapping[str, Any]]
 

@@ -3,20 +3,20 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, Generic
 
 import numpy as np
 from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from maple_gym.core.arrays import Bools, Floats, Ints, Picture
+from maple_gym.core.arrays import Bools, Floats, Ints, Picture, Records
 from maple_gym.core.errors import InputError, check_count
-from maple_gym.core.simulator import Simulator
-from maple_gym.core.single import METADATA, check_render_mode
+from maple_gym.core.simulator import DiscreteSimulator
+from maple_gym.core.single import METADATA, S, check_render_mode
 
 
-class BatchEnv(VectorEnv[Any, Any, Any], ABC):
+class BatchEnv(VectorEnv[Any, Any, Any], ABC, Generic[S]):
     """With `reset(seed=s)`, row `i` plays the episodes of a `SingleEnv` seeded with `s + i`.
 
     The step after an episode's end only starts the next one. It is no transition: its concepts
@@ -68,8 +68,8 @@ class BatchEnv(VectorEnv[Any, Any, Any], ABC):
         which = np.array(mask, np.bool_)
         if seed is not None or not self._seeded:
             self._seed(seed, which)
-        info = self._restart(which)
-        return self.simulator.observe(), info
+        self._restart(which)
+        return self.simulator.observe(), self._briefing(which)
 
     def step(self, actions: Any) -> tuple[Any, Floats, Bools, Bools, dict[str, Any]]:
         batch = self.simulator.batch
@@ -77,23 +77,18 @@ class BatchEnv(VectorEnv[Any, Any, Any], ABC):
         self.simulator.step()
         self._steps += 1
         moved = ~self._ended
-        info = self._restart(self._ended) if self._ended.any() else {}
+        if not moved.all():
+            self._restart(~moved)
         truncated = self._steps >= self._step_limit
         self._ended = batch.terminated | truncated
-        info |= {
+        info = self._news(moved) | {
             "concepts": batch.concepts.copy(),
             "_concepts": moved,
             "task_reward": batch.task_reward.copy(),
             "_task_reward": moved.copy(),
-            "is_success": batch.success.copy(),
-            "_is_success": moved.copy(),
         }
         reward = np.zeros(self.num_envs)
         return self.simulator.observe(), reward, batch.terminated.copy(), truncated, info
-
-    def action_masks(self) -> Bools:
-        """(num_envs, actions) Which actions are worth taking."""
-        return self.simulator.action_masks()
 
     def render(self) -> tuple[Picture, ...] | None:
         if self.render_mode is None:
@@ -101,7 +96,18 @@ class BatchEnv(VectorEnv[Any, Any, Any], ABC):
         return tuple(self.simulator.render(episode) for episode in range(self.num_envs))
 
     @abstractmethod
-    def _make_simulator(self, size: int, options: dict[str, Any]) -> Simulator: ...
+    def _make_simulator(self, size: int, options: dict[str, Any]) -> S: ...
+
+    @abstractmethod
+    def _checked(self, actions: Any) -> Records: ...
+
+    @abstractmethod
+    def _briefing(self, which: Bools) -> dict[str, Any]:
+        """The `info` of a reset of these rows."""
+
+    @abstractmethod
+    def _news(self, moved: Bools) -> dict[str, Any]:
+        """What a step's `info` holds besides concepts. Rows that have not moved have restarted."""
 
     def _seed(self, seed: int | Sequence[int | None] | None, which: Bools) -> None:
         seeds: Sequence[int | None] = [None] * self.num_envs
@@ -119,10 +125,24 @@ class BatchEnv(VectorEnv[Any, Any, Any], ABC):
                 self.simulator.seed(episode, self.np_random)
         self._seeded = True
 
-    def _restart(self, which: Bools) -> dict[str, Any]:
+    def _restart(self, which: Bools) -> None:
         self.simulator.restart(which)
         self._steps[which] = 0
         self._ended = self._ended & ~which
+
+
+class DiscreteBatchEnv(BatchEnv[DiscreteSimulator]):
+    """The vector form of a `DiscreteEnv`."""
+
+    def action_masks(self) -> Bools:
+        """(num_envs, actions) Which actions are worth taking."""
+        return self.simulator.action_masks()
+
+    def _news(self, moved: Bools) -> dict[str, Any]:
+        news = {"is_success": self.simulator.batch.success.copy(), "_is_success": moved.copy()}
+        return news if moved.all() else self._briefing(~moved) | news
+
+    def _briefing(self, which: Bools) -> dict[str, Any]:
         briefing = self.simulator.briefing()
         return briefing | {f"_{key}": which.copy() for key in briefing}
 

@@ -12,3 +12,8 @@ gym.register(
     entry_point="maple_gym.envs.homegrid.env:HomeGridEnv",
     vector_entry_point="maple_gym.envs.homegrid.env:HomeGridVectorEnv",
 )
+gym.register(
+    "DSSATCrop-v0",
+    entry_point="maple_gym.envs.crop.env:DSSATCropEnv",
+    vector_entry_point="maple_gym.envs.crop.env:DSSATCropVectorEnv",
+)

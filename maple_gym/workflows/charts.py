@@ -23,7 +23,7 @@ def weights_chart(learner: Maple, true: Mapping[str, float] | None) -> Figure:
     axes.scatter([weights[name] for name in names], rows, c=colours, label="learned")
     if true is not None:
         axes.scatter([true[name] for name in names], rows, c=ORANGE, marker="x", label="true")
-    labels = [concept.label + " (no data here)" * concept.constant for concept in concepts]
+    labels = [concept.label + " (fixed here)" * concept.constant for concept in concepts]
     axes.set_yticks(rows, labels, parse_math=False)
     axes.set(xlabel="weight", ylim=(-0.6, len(concepts) - 0.4))
     axes.legend(loc="lower right", frameon=False)

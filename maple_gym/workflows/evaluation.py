@@ -15,7 +15,7 @@ from maple_gym.core.rollout import rollout
 from maple_gym.core.task import task_of
 from maple_gym.core.trajectory import Trajectory
 
-USUAL_EPISODES, FEWEST_EPISODES, ENOUGH_STEPS = 500, 20, 30_000
+FEWEST_EPISODES, ENOUGH_STEPS = 20, 30_000
 
 
 @dataclass(frozen=True)
@@ -54,21 +54,22 @@ def evaluate(
 ) -> Evaluation:
     """The planner uses the `learned` weights, as the agent did. The `true` ones judge, if known.
 
-    It draws `episodes` starts and drops repeats: by default 500, or fewer where they are long.
+    It draws `episodes` starts and drops repeats: by default the task's number, or fewer where they
+    are long.
     """
     if episodes is not None:
         check_count("episodes", episodes, 1)
     task, rng = task_of(env), np.random.default_rng(seed)
-    drawn = (task.random_start(rng) for _ in range(episodes or USUAL_EPISODES))
+    drawn = (task.random_start(rng) for _ in range(episodes or task.evaluation_starts))
     policy, steps = policy_of(agent, env), 0
     trajectories: dict[str, list[Trajectory]] = defaultdict(list)
     for count, start in enumerate({repr(start): start for start in drawn}.values(), start=1):
         played = {"agent": rollout(env, policy, start)}
         if task.has_planner:
-            played["planner"] = task.plan(learned, start)
+            played[task.planner_names[0]] = task.plan(learned, start)
         played |= (baselines := task.baselines(start))
         if task.has_planner and true is not None:
-            played["best possible"] = task.plan(true, start)
+            played[task.planner_names[1]] = task.plan(true, start)
         for contender, trajectory in played.items():
             trajectories[contender].append(trajectory)
         steps += len(played["agent"].actions)

@@ -30,6 +30,10 @@ class RunFolder:
         return self.path / "policy.zip"
 
     @property
+    def advice(self) -> Path:
+        return self.path / "advice.csv"
+
+    @property
     def results(self) -> Path:
         return self.path / "results.json"
 

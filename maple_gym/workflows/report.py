@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 from PIL import Image
 
+from maple_gym.core.advice import Advice
 from maple_gym.core.arrays import Picture
 from maple_gym.core.concept import figure
 from maple_gym.core.files import write_text
@@ -30,6 +31,7 @@ class Outcome:
     steps: int
     curve: list[tuple[int, float, float]]
     evaluation: Evaluation
+    advice: Advice | None = None
 
     @cached_property
     def results(self) -> dict[str, Any]:
@@ -52,6 +54,7 @@ class Outcome:
                 "same": float(np.mean(np.abs(saved) <= NEGLIGIBLE)),
                 "worse": float(np.mean(saved < -NEGLIGIBLE)),
             },
+            **({"advice": self.advice.as_json()} if self.advice else {}),
             "learning_curve": [list(point) for point in self.curve],
         }
 
@@ -59,7 +62,7 @@ class Outcome:
 def write_report(path: Path, outcome: Outcome) -> None:
     learner, evaluation = outcome.learner, outcome.evaluation
     task, baseline = learner.task, evaluation.baseline
-    leader = "planner" if task.has_planner else "agent"
+    leader = task.planner_names[0] if task.has_planner else "agent"
 
     # Of the starts where the preference makes a difference, take the middle fifth by its gain, so
     # that the example is typical, and of those the longest, so that there is something to see.
@@ -78,6 +81,7 @@ def write_report(path: Path, outcome: Outcome) -> None:
         results=outcome.results,
         baseline=baseline,
         leader=leader,
+        planners=task.planner_names if task.has_planner else (),
         figure=figure,
         changed=len(changed),
         constant=[concept.label for concept in task.concepts if concept.constant],

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import torch
 
 from maple_gym import agents
 from maple_gym.agents.factory import check_device, check_spaces
+from maple_gym.core.advice import Adviser
 from maple_gym.core.concept import Weights, named, weight_vector
 from maple_gym.core.errors import InputError, check_choice, check_count
 from maple_gym.core.files import atomic_write, write_text
@@ -87,7 +88,7 @@ def train(
         "seed": seed,
     }
 
-    with folder.claimed(settings):
+    with folder.claimed(settings), closing(env), closing(envs), closing(unseen):
         learner = given or _begin(envs, instruction, model, seed, folder, display)
         learner.save(folder.preference)
         if given is None:
@@ -104,7 +105,13 @@ def train(
 
         display.say("Evaluating...")
         evaluation = evaluate(trained, unseen, learner.weights, true, seed=seed)
-        outcome = Outcome(learner, true, agent, trained.num_timesteps, curve.points, evaluation)
+        advice = None
+        if isinstance(task, Adviser):
+            display.say("Working out advice...")
+            advice = task.advise(learner.weights, seed)
+            write_text(folder.advice, advice.as_csv())
+        steps = trained.num_timesteps
+        outcome = Outcome(learner, true, agent, steps, curve.points, evaluation, advice)
         write_text(folder.results, json.dumps(outcome.results, indent=1) + "\n")
         write_report(folder.report, outcome)
     return outcome.results

@@ -78,7 +78,7 @@ def test_an_explanation_waits_for_a_model_that_is_down(env):
 def test_the_user_is_told_what_cannot_be_read_or_learned(env):
     with pytest.warns(MapleWarning, match="no clear wish in 'hello'"):
         learner = Maple(env, "hello", model=KeywordModel())
-    with pytest.warns(MapleWarning, match="no data for gas_station_nearby"):
+    with pytest.warns(MapleWarning, match="changes gas_station_nearby"):
         learner.ask()
 
 

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from maple_gym.core.single import SingleEnv
-from maple_gym.core.vector import BatchEnv
+from maple_gym.core.single import DiscreteEnv
+from maple_gym.core.vector import DiscreteBatchEnv
 from maple_gym.envs.homegrid.options import Options
 from maple_gym.envs.homegrid.simulator import HomeGridSimulator
 
 
-class HomeGridEnv(SingleEnv):
+class HomeGridEnv(DiscreteEnv):
     """A robot with one hand runs an errand in a house of three rooms.
 
     **Mission.** One of 38, such as "put the fruit in the compost bin". `reset` gives it as
@@ -35,7 +35,7 @@ class HomeGridEnv(SingleEnv):
         super().__init__(HomeGridSimulator(1, Options.parse(options)), render_mode)
 
 
-class HomeGridVectorEnv(BatchEnv):
+class HomeGridVectorEnv(DiscreteBatchEnv):
     """`num_envs` houses. The options are those of `HomeGridEnv`."""
 
     def _make_simulator(self, size: int, options: dict[str, Any]) -> HomeGridSimulator:

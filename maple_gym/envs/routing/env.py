@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from maple_gym.core.single import SingleEnv
-from maple_gym.core.vector import BatchEnv
+from maple_gym.core.single import DiscreteEnv
+from maple_gym.core.vector import DiscreteBatchEnv
 from maple_gym.envs.routing.options import Options
 from maple_gym.envs.routing.simulator import RoutingSimulator
 
 
-class OSMRoutingEnv(SingleEnv):
+class OSMRoutingEnv(DiscreteEnv):
     """Drive from an origin to a destination on a real map, one junction a step.
 
     **Action.** `Discrete(6)`: which exit to take. Exits are sorted by the time to the destination,
@@ -41,7 +41,7 @@ class OSMRoutingEnv(SingleEnv):
         super().__init__(RoutingSimulator(1, Options.parse(options)), render_mode)
 
 
-class OSMRoutingVectorEnv(BatchEnv):
+class OSMRoutingVectorEnv(DiscreteBatchEnv):
     """`num_envs` cars on one map. The options are those of `OSMRoutingEnv`."""
 
     def _make_simulator(self, size: int, options: dict[str, Any]) -> RoutingSimulator:

@@ -1,0 +1,1 @@
+"""DSSATCrop-v0: a season of maize in DSSAT."""

@@ -1,0 +1,89 @@
+"""The seven concepts, and the indicators that they are made from."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from maple_gym.core.concept import TYPICAL_DIFFERENCE, Concept
+
+PROTEIN_PER_NITROGEN = 6.25  # Jones's factor for maize (1931)
+# The ratio favours tiny doses, which the crop takes up whole. Less than this counts as this.
+SMALLEST_DOSE = 50  # kg N/ha in a season
+
+
+class Indicators(NamedTuple):
+    """Of a season, in kg/ha and mm. The first six are gym-DSSAT's (Gautron et al. 2022)."""
+
+    grnwt: float  # dry grain
+    pcngrn: float  # the fraction of it that is nitrogen
+    cumsumfert: float
+    applications: float  # of fertilizer
+    efficiency: float  # kg of grain above the unfertilized season's for each kg N; 0 with no N
+    cleach: float
+    totir: float
+
+    @classmethod
+    def of(cls, state: Mapping[str, Any], unfertilized: float | None) -> "Indicators":
+        """`unfertilized` is the grain of the same season with no nitrogen, if it is known."""
+        grain, nitrogen = state["grnwt"], state["cumsumfert"]
+        efficiency = (
+            0.0 if unfertilized is None or not nitrogen else (grain - unfertilized) / nitrogen
+        )
+        return cls(
+            grain,
+            state["pcngrn"],
+            nitrogen,
+            state["napfer"],
+            efficiency,
+            state["cleach"],
+            state["totir"],
+        )
+
+    def amounts(self) -> tuple[float, ...]:
+        """Of each concept. Protein is a weight, since its percentage is highest in a poor crop."""
+        grain, fraction, nitrogen, applications, efficiency, leached, water = self
+        protein = grain * fraction * PROTEIN_PER_NITROGEN
+        efficiency *= min(nitrogen / SMALLEST_DOSE, 1)
+        return grain, protein, nitrogen, applications, efficiency, leached, water
+
+
+# Each `scale` here is the least difference between plans that anybody would notice, and is negative
+# where less is better. `scaled` fits them to a site.
+CONCEPTS = (
+    Concept("grain_yield", "The crop gives a high yield of grain.", "kg/ha of grain", 200),
+    Concept(
+        "grain_protein", "The grain is of good quality, with much protein.", "kg/ha of protein", 20
+    ),
+    Concept("low_fertilizer", "Little nitrogen fertilizer is used.", "kg N/ha", -20),
+    Concept(
+        "few_applications",
+        "Fertilizer is spread in few passes, which saves time and labour.",
+        "applications",
+        -1,
+    ),
+    Concept(
+        "nitrogen_efficiency",
+        "Nitrogen is used efficiently: each kilogram gives much extra grain.",
+        "kg grain/kg N",
+        2,
+    ),
+    Concept(
+        "low_leaching",
+        "Little nitrate leaches away to pollute the groundwater.",
+        "kg N/ha leached",
+        -2,
+    ),
+    Concept("low_irrigation", "Little water is used for irrigation.", "mm of water", -20),
+)
+
+
+def scaled(differences: Iterable[float], fertilizes: bool, irrigates: bool) -> tuple[Concept, ...]:
+    """`differences` are how far apart the site's sensible plans typically are in each."""
+    fixed = {"low_fertilizer": not fertilizes, "few_applications": not fertilizes}
+    fixed["low_irrigation"] = not irrigates
+    concepts = []
+    for concept, difference in zip(CONCEPTS, differences, strict=True):
+        times = max(difference / abs(concept.scale), 1) / TYPICAL_DIFFERENCE
+        scale = float(f"{concept.scale * times:.2g}")
+        concepts.append(replace(concept, scale=scale, constant=fixed.get(concept.name, False)))
+    return tuple(concepts)

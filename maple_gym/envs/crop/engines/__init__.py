@@ -1,0 +1,1 @@
+"""Running DSSAT: whole seasons, or a day at a time."""

@@ -1,0 +1,68 @@
+"""Pausing where it works, and replay elsewhere."""
+
+import platform
+import warnings
+from contextlib import closing
+
+import numpy as np
+
+from maple_gym.core.errors import MapleWarning, UnavailableError, first_line
+from maple_gym.envs.crop.engines.engine import Engine
+from maple_gym.envs.crop.engines.folders import Folders
+from maple_gym.envs.crop.engines.installation import Installation
+from maple_gym.envs.crop.engines.pausing import PausedRun
+from maple_gym.envs.crop.engines.plain import run_daily
+from maple_gym.envs.crop.engines.process import DSSATError
+from maple_gym.envs.crop.engines.replay import ReplayedRun
+from maple_gym.envs.crop.engines.symbols import CannotPauseError
+from maple_gym.envs.crop.schedule import Schedule
+
+ENGINES: dict[str, Engine] = {"pause": PausedRun, "replay": ReplayedRun}
+WHOLE = ("grnwt", "topwt", "rtdep", "totir", "wtdep")  # printed with no decimals
+
+_obstacles: dict[Installation, str] = {}  # to pausing; empty where there is none
+_told: set[Installation] = set()
+
+
+def choose_engine(wanted: str, folders: Folders, season: int) -> str:
+    """The name of one of `ENGINES`. `season` is one to try pausing on."""
+    if wanted == "replay":
+        return wanted
+    if (installation := folders.installation) not in _obstacles:
+        _obstacles[installation] = _obstacle(folders, season)
+    if not (obstacle := _obstacles[installation]):
+        return "pause"
+    if wanted == "pause":
+        raise UnavailableError(f"DSSAT cannot be paused: {obstacle}. Choose the engine replay.")
+    if installation not in _told:
+        _told.add(installation)
+        message = (
+            f"DSSAT cannot be paused: {obstacle}. So each dose runs the season again, which is "
+            "slow where doses are many. A larger days_per_step makes them fewer."
+        )
+        warnings.warn(message, MapleWarning, stacklevel=2)
+    return "replay"
+
+
+def _obstacle(folders: Folders, season: int) -> str:
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        return "that takes Linux on x86-64"
+    try:
+        with closing(PausedRun(folders, season, Schedule())) as run:
+            run.end_day()
+            if not folders.installation.shipped:
+                _compare(run, folders, season)
+    except (CannotPauseError, DSSATError, OSError) as error:
+        return first_line(error)
+    return ""
+
+
+def _compare(run: PausedRun, folders: Folders, season: int) -> None:
+    """Another compiler may keep a variable elsewhere than under its name."""
+    window = folders.site.window
+    schedule = Schedule({9: 60, 50: 60}, {9: 20, 50: 20}, window[0] if window else None)
+    for printed in run_daily(folders, (season, schedule))[1:]:
+        run.begin_day(schedule)
+        for name, value in run.end_day()[0].items():
+            if np.abs(value - printed[name]).max() > (0.51 if name in WHOLE else 0.051):
+                raise CannotPauseError(f"{name} in its memory differs from its output files")

@@ -1,0 +1,140 @@
+"""One DSSAT process: it ends when closed, dropped or hung, and its failures become errors."""
+
+import os
+import re
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from multiprocessing.util import Finalize
+
+from maple_gym.core.errors import MapleError
+from maple_gym.envs.crop.engines.folders import Folders, Job
+
+PATIENCE = 20  # seconds, for a day or a season; either takes milliseconds
+SCREEN = "SCREEN.OUT"
+_CHATTER = re.compile(r"RUN +TRT|dap +dap|\d+ MZ |Please press|Additional information|STOP ")
+
+# Those being waited for, and the seconds that each has left. They are counted and not read from a
+# clock, which would run on while the user's own program is suspended.
+_awaited: dict["Process", Iterator[int]] = {}
+
+
+class DSSATError(MapleError, RuntimeError):
+    """DSSAT failed, hung or was killed."""
+
+
+class Process:
+    """With `gated`, a shell holds DSSAT's place until `open_gate`, so that a tracer can attach."""
+
+    def __init__(
+        self, folders: Folders, jobs: Sequence[Job], outputs: str, gated: bool = False
+    ) -> None:
+        self._folders, self.folder = folders, folders.borrow()
+        self._patience, self._hung = PATIENCE + len(jobs) - 1, False
+        gate = ["/bin/sh", "-c", 'read x && exec "$@"', "sh"] if gated else []
+        command = gate + self.folder.prepare(jobs, outputs)
+        with (self.folder.path / SCREEN).open("wb") as screen:
+            try:
+                self._child = subprocess.Popen(
+                    command,
+                    cwd=self.folder.path,
+                    env=os.environ | {"LC_ALL": "C"},  # it reloads any other for each file
+                    stdin=subprocess.PIPE if gated else subprocess.DEVNULL,
+                    stdout=screen,
+                    stderr=screen,
+                    process_group=0
+                    if os.name == "posix"
+                    else None,  # out of reach of the terminal's signals
+                )
+            except OSError as error:
+                executable = folders.installation.executable
+                raise DSSATError(f"{executable} cannot be run: {error.strerror}.") from error
+        self.pid = self._child.pid
+        self._end = Finalize(self, _end, (self._child,), exitpriority=1)
+        _start_watchdog(os.getpid())
+
+    def open_gate(self) -> None:
+        assert self._child.stdin
+        with self._child.stdin as gate:
+            gate.write(b"\n")
+
+    def next_status(self) -> int:
+        """Of a traced process, when it next stops or ends."""
+        _awaited[self] = iter(range(self._patience))
+        try:
+            status = os.waitpid(self.pid, 0)[1]
+        finally:
+            del _awaited[self]
+        if not os.WIFSTOPPED(status):
+            self._child.returncode = os.waitstatus_to_exitcode(status)
+        return status
+
+    def wait(self) -> None:
+        """For its end, which must be a success."""
+        _awaited[self] = iter(range(self._patience))
+        try:
+            code = self._child.wait()
+        finally:
+            del _awaited[self]
+        if self._hung:
+            raise DSSATError(f"DSSAT hung, and was stopped after {self._patience} seconds.")
+        if code < 0:
+            raise self.failure(f"was ended by a signal ({signal.strsignal(-code)})")
+        if code > 0:
+            raise self.failure(f"failed with status {code}")
+
+    def check_warnings(self) -> None:
+        """After a fault in the weather, DSSAT cuts the season short and exits with 0."""
+        warnings = "\n".join(self.folder.lines("WARNING.OUT"))
+        if fault := re.search(r"YEAR DOY = .*\n((?:.+\n)*?) *Simulation will end", warnings):
+            raise DSSATError(f"DSSAT gave up the season: {' '.join(fault[1].split())}")
+
+    def failure(self, what: str) -> DSSATError:
+        """With what DSSAT printed."""
+        lines = [line for line in self.folder.lines(SCREEN) if not _CHATTER.search(line)]
+        said = " ".join(" ".join(lines).replace("\a", "").split())[:400]
+        said = re.sub(r"SITE\d+\.MZX", lambda _: self._folders.site.experiment.name, said)
+        return DSSATError(f"DSSAT {what}: {said}" if said else f"DSSAT {what}.")
+
+    def close(self) -> None:
+        if self._end.still_active():
+            self._end()
+            self._folders.give_back(self.folder)
+
+    def give_up(self) -> None:
+        self._hung = True
+        _kill(self._child)
+
+
+def _kill(child: "subprocess.Popen[bytes]") -> None:
+    if child.returncode is None and os.name == "posix":
+        with suppress(ProcessLookupError, PermissionError):  # it has ended by itself
+            os.killpg(child.pid, signal.SIGKILL)  # Popen's own would take a pause for an exit
+    elif child.returncode is None:
+        child.kill()
+
+
+def _end(child: "subprocess.Popen[bytes]") -> None:
+    _kill(child)
+    child.wait()
+    if child.stdin:
+        child.stdin.close()
+
+
+@cache
+def _start_watchdog(pid: int) -> None:
+    """One for each `pid`, since a fork has none of its parent's threads."""
+    _awaited.clear()
+    threading.Thread(target=_watch, name="DSSAT watchdog", daemon=True).start()
+
+
+def _watch() -> None:
+    while True:
+        time.sleep(1)
+        for process, wait in _awaited.copy().items():
+            if next(wait, None) is None:
+                process.give_up()

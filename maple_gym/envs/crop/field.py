@@ -1,0 +1,118 @@
+"""One season under way."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from maple_gym.envs.crop.concepts import Indicators
+from maple_gym.envs.crop.engines.engine import Engine, Run
+from maple_gym.envs.crop.engines.folders import Job
+from maple_gym.envs.crop.engines.outputs import BARE, State
+from maple_gym.envs.crop.engines.plain import PlainRun
+from maple_gym.envs.crop.farm import Farm
+from maple_gym.envs.crop.schedule import Order, Schedule
+
+
+class Field:
+    """The season, the schedule and the day are all of it. Its process can be let go at any time,
+    as when it is pickled or moves to another thread, and `grow` brings a new one to the same day.
+
+    Attributes:
+        day: How many have passed, and so the day on which an order takes effect.
+        planted: The day, once it has come.
+    """
+
+    def __init__(
+        self, farm: Farm, engine: Engine, season: int, schedule: Schedule, day: int
+    ) -> None:
+        self.farm, self.season, self.schedule, self.day = farm, season, schedule, day
+        self.state: State = {}
+        self.planted: int | None = None
+        self.over = False
+        self._engine, self._water, self._needs_twin = engine, 0.0, True
+        self._run: Run | None = None
+        self._twin: PlainRun | None = None
+
+    def take(self, order: Order, days: int) -> None:
+        self.schedule = self.schedule.taking(order, self.day, days, self.farm.site.window)
+
+    def indicators(self) -> Indicators:
+        """So far. Efficiency is known only at harvest."""
+        needs_twin = self.over and self.state["cumsumfert"]
+        return Indicators.of(self.state, self._unfertilized() if needs_twin else None)
+
+    def is_open(self) -> bool:
+        return self._run is not None and self._run.is_at_hand()
+
+    def open(self) -> None:
+        self.close()
+        self.day, self.planted, self._water, self._needs_twin = 0, None, 0.0, True
+        self._run = self._engine(self.farm.folders, self.season, self.schedule)
+
+    def begin_day(self) -> None:
+        assert self._run
+        self._run.begin_day(self.schedule)
+        self._water += self.schedule.amir.get(self.day, 0)
+        self.day += 1
+
+    def end_day(self) -> None:
+        assert self._run
+        site = self.farm.site
+        state, over = self._run.end_day()
+        site.check_weather(self.season, self.day)
+        if self.planted is None and state["istage"] != BARE:
+            self.planted = self.day - 1
+        state["dap"] = 0 if self.planted is None else self.day - self.planted
+        if site.irrigation:  # the output files have whole mm
+            state["totir"] = round(self._water, 1)
+        self.state, self.over = state, over
+        if over:
+            self._run.close()
+            self._run = None
+        # The twin gets the same water on the same planting day. Where those are not the agent's,
+        # it need not wait for the harvest.
+        if (
+            self._needs_twin
+            and state["cumsumfert"]
+            and (over or not (site.irrigation or site.window))
+        ):
+            self._start_twin()
+
+    def close(self) -> None:
+        for run in (self._run, self._twin):
+            if run:
+                run.close()
+        self._run = self._twin = None
+
+    def _twin_job(self) -> Job:
+        return self.season, self.schedule.before(self.day).unfertilized()
+
+    def _start_twin(self) -> None:
+        self._needs_twin = False
+        if (job := self._twin_job()) not in self.farm.known:
+            self._twin = PlainRun(self.farm.folders, [job])
+
+    def _unfertilized(self) -> float:
+        if twin := self._twin:
+            self._twin = None
+            self.farm.remember(self._twin_job(), twin.result()[0])
+        return self.farm.summaries([self._twin_job()])[0].grnwt
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_run": None, "_twin": None}
+
+
+def grow(fields: Iterable[Field], days: int) -> None:
+    """Take each that many days on, or to its harvest. Their processes work side by side."""
+    goals = {field: field.day + days for field in fields if not field.over}
+    if closed := [field for field in goals if not field.is_open()]:
+        for field in closed:
+            field.open()
+        for field in closed:
+            field.end_day()
+    while growing := [
+        field for field, goal in goals.items() if field.day < goal and not field.over
+    ]:
+        for field in growing:
+            field.begin_day()
+        for field in growing:
+            field.end_day()

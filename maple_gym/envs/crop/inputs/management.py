@@ -1,0 +1,100 @@
+"""The fertilizer and irrigation tables, in which the agent's rows replace the experiment's."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from maple_gym.core.errors import InputError
+from maple_gym.envs.crop.inputs.experiment import Experiment, dssat_date
+
+# Ammonium nitrate, broadcast at a depth of 10 cm, and furrows that lose no water: gym-DSSAT's.
+USUAL_FERTILIZER, USUAL_IRRIGATION = "FE001 AP001    10", "IR001"
+USUAL_EFFICIENCY = "    1   -99   -99   -99   -99   -99   -99 -99"
+WATERING = ("IR001", "IR002", "IR003", "IR004", "IR005", "IR006")  # others set tables and bunds
+_DATED, _AFTER_PLANTING, _NONE = "R", "D", "N"  # values of FERTI and IRRIG; the rest are automatic
+
+
+@dataclass(frozen=True)
+class Table:
+    """
+    Attributes:
+        heading: The section's lines before its rows.
+        row: What follows the date in an agent's row, with a place for the amount.
+        kept: The date and the rest of each row that is not the agent's to replace.
+        replaced: What the agent takes over, in words.
+    """
+
+    heading: str
+    row: str
+    kept: tuple[tuple[date, str], ...]
+    replaced: str
+
+    def text(self, doses: Mapping[date, float]) -> str:
+        """By date, and within a day the agent's first."""
+        ours = [(day, self.row.format(amount)) for day, amount in doses.items()]
+        rows = sorted([*ours, *self.kept], key=lambda row: row[0])
+        return self.heading + "".join(f" 1 {day:%y%j} {rest}\n" for day, rest in rows)
+
+
+def fertilizer_table(experiment: Experiment) -> Table:
+    """The agent's nitrogen comes in the form of the first dose. Phosphorus and potassium stay."""
+    rows = [row.ljust(44) for row in _rows_in_use(experiment, "MF", "FERTI")]
+    doses = [row for row in rows if _amount(row[27:32]) > 0]
+    simulated = "Y" in (experiment["PHOSP"], experiment["POTAS"])
+    others = [row for row in rows if simulated and max(map(_amount, (row[33:38], row[39:44]))) > 0]
+    form = doses[0][9:26] if doses else USUAL_FERTILIZER
+    return Table(
+        "*FERTILIZERS\n@F FDATE  FMCD  FACD  FDEP  FAMN  FAMP  FAMK  FAMC  FAMO  FOCD\n",
+        form + " {:5.0f}     0     0     0     0   -99",
+        _kept(experiment, "FERTI", [f"{row[:27]}    0{row[32:]}" for row in others]),
+        _in_words(
+            experiment, "FERTI", "fertilizer", doses, lambda row: f"{_amount(row[27:32]):g} kg N/ha"
+        ),
+    )
+
+
+def irrigation_table(experiment: Experiment) -> Table:
+    """The agent waters by the method of the first dose, and as efficiently."""
+    efficiency, *rows = _rows_in_use(experiment, "MI", "IRRIG") or [f" 1 {USUAL_EFFICIENCY}"]
+    doses = [row for row in rows if row[9:14].upper() in WATERING]
+    return Table(
+        "*IRRIGATION AND WATER MANAGEMENT\n@I  EFIR  IDEP  ITHR  IEPT  IOFF  IAME  IAMT IRNAME\n"
+        f" 1 {efficiency[3:]}\n@I IDATE  IROP IRVAL\n",
+        (doses[0][9:14] if doses else USUAL_IRRIGATION) + " {:5.1f}",
+        _kept(experiment, "IRRIG", [row for row in rows if row not in doses]),
+        _in_words(
+            experiment, "IRRIG", "irrigation", doses, lambda row: f"{_amount(row[15:20]):g} mm"
+        ),
+    )
+
+
+def _rows_in_use(experiment: Experiment, factor: str, switch: str) -> list[str]:
+    return [] if experiment[switch] == _NONE else experiment.table(factor)
+
+
+def _kept(experiment: Experiment, switch: str, rows: Sequence[str]) -> tuple[tuple[date, str], ...]:
+    for row in rows:
+        if experiment[switch] == _AFTER_PLANTING or not row[3:8].strip().isdecimal():
+            raise InputError(
+                f"The row {row.strip()!r} of {experiment.name} must stay beside the agent's, so it "
+                f"needs a date. Give it one as YYDDD, and set {switch} to R."
+            )
+    return tuple((dssat_date(int(row[3:8])), row[9:]) for row in rows)
+
+
+def _in_words(
+    experiment: Experiment, switch: str, kind: str, rows: Sequence[str], dose: Callable[[str], str]
+) -> str:
+    when = "{} days after planting" if experiment[switch] == _AFTER_PLANTING else "on {}"
+    listed = ", ".join(f"{dose(row)} {when.format(row[3:8].strip())}" for row in rows)
+    parts = [f"the {kind} rows ({listed})"] if rows else []
+    if experiment[switch] not in (_DATED, _AFTER_PLANTING, _NONE):
+        parts.append(f"the automatic {kind}")
+    return " and ".join(parts) or f"no {kind} row, as there is none"
+
+
+def _amount(cell: str) -> float:
+    try:
+        return float(cell.strip() or 0)
+    except ValueError:
+        raise InputError(f"The experiment has {cell!r} where an amount belongs.") from None

@@ -1,0 +1,36 @@
+"""Finding and reading a user's files."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from maple_gym.core.errors import InputError
+
+LARGEST_BYTES = 64_000_000
+# DSSAT counts columns in bytes, and this keeps one character a byte, whatever the file was in.
+ENCODING = "latin-1"
+
+
+def read_bytes(path: Path, kind: str) -> bytes:
+    if not path.is_file():
+        raise InputError(f"The {kind} file {str(path)!r} does not exist.")
+    if path.stat().st_size > LARGEST_BYTES:
+        raise InputError(f"{path.name} is over the limit of {LARGEST_BYTES // 10**6} MB.")
+    return path.read_bytes()
+
+
+def read_lines(path: Path, kind: str) -> list[str]:
+    """Of a file in DSSAT's own format, less the marks that editors put at its two ends."""
+    content = read_bytes(path, kind).removeprefix(b"\xef\xbb\xbf").replace(b"\x1a", b"")
+    return [line.decode(ENCODING).rstrip() for line in content.splitlines()]
+
+
+def is_data(line: str) -> bool:
+    """Not a title, a header, a comment or blank."""
+    return line[:1] not in "*$@!" and not line.lstrip().startswith("!")
+
+
+def find_beside(experiment: Path | None, names: Iterable[str], usual: str) -> list[Path]:
+    """Those in the experiment's folder, or in the `usual` folder of a DSSAT installation."""
+    homes = [] if experiment is None else [experiment.parent, experiment.parent / ".." / usual]
+    folders = [{path.name.upper(): path for path in home.glob("*")} for home in homes]
+    return [files[name.upper()] for name in names for files in folders if name.upper() in files]

@@ -1,0 +1,88 @@
+"""The environment's options, checked."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+from maple_gym.core.errors import InputError, check_choice, check_count
+from maple_gym.core.options import check_known
+
+MODES = ("fertilization", "irrigation", "all")
+ENGINES = ("auto", "pause", "replay")
+SPLITS = ("train", "test")
+GENERATED = "generated"
+
+
+@dataclass(frozen=True)
+class Options:
+    """`DSSATCropEnv` says what each means."""
+
+    mode: str = "fertilization"
+    choose_planting: bool | tuple[int, int] = False
+    days_per_step: int = 1
+    split: str = "train"
+    experiment: str | None = None
+    treatment: int | str | None = None
+    weather: str | tuple[str, ...] | None = None
+    latitude: float | None = None
+    soil: str | None = None
+    soil_id: str | None = None
+    cultivar: str | None = None
+    cultivar_id: str | None = None
+    engine: str = "auto"
+    executable: str | None = None
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> "Options":
+        check_known(given, cls)
+        values = {name: value for name, value in given.items() if value is not None}
+        for name in values.keys() & {"experiment", "soil", "cultivar", "executable"}:
+            values[name] = _path(name, values[name])
+        parsers = {"weather": _weather, "choose_planting": _window, "latitude": _latitude}
+        for name, parse in (parsers | {"soil_id": str, "cultivar_id": str}).items():
+            if name in values:
+                values[name] = parse(values[name])
+        options = cls(**values)
+        check_choice("mode", options.mode, MODES)
+        check_choice("engine", options.engine, ENGINES)
+        check_choice("split", options.split, SPLITS)
+        check_count("days_per_step", options.days_per_step, 1)
+        if options.treatment is not None and options.experiment is None:
+            raise InputError("treatment chooses among those of a FileX. Name one as experiment.")
+        return options
+
+
+def _path(name: str, value: Any) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(f"{name} must be a file's path, not {value!r}.")
+    return str(value)
+
+
+def _weather(value: Any) -> str | tuple[str, ...]:
+    if isinstance(value, list | tuple) and value:
+        return tuple(_path("weather", item) for item in value)
+    return _path("weather", value)
+
+
+def _latitude(value: Any) -> float:
+    if not (isinstance(value, Real) and -90 <= float(value) <= 90):
+        raise InputError(f"latitude must be degrees north, from -90 to 90, not {value!r}.")
+    return float(value)
+
+
+def _window(value: Any) -> bool | tuple[int, int]:
+    """A command line gives text."""
+    words = value if isinstance(value, list | tuple) else str(value).lower().split(",")
+    match [str(word).strip() for word in words]:
+        case ["true" | "false" as word]:
+            return word == "true"
+        case [first, last] if all(
+            day.isdecimal() and 1 <= int(day) <= 365 for day in (first, last)
+        ):
+            return int(first), int(last)
+    raise InputError(
+        f"choose_planting must be True, False, or the first and last day of the year, such as "
+        f"(50, 100); not {value!r}."
+    )

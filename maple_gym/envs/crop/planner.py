@@ -1,0 +1,96 @@
+"""An approximate search over schedules, each judged by running DSSAT on it."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import combinations
+
+import numpy as np
+
+from maple_gym.core.arrays import Floats
+from maple_gym.core.concept import Concept, random_weights
+from maple_gym.envs.crop.baselines import expert_planting, expert_schedule
+from maple_gym.envs.crop.concepts import CONCEPTS, Indicators, scaled
+from maple_gym.envs.crop.designs import Designs
+from maple_gym.envs.crop.engines.folders import Job
+from maple_gym.envs.crop.farm import Farm
+from maple_gym.envs.crop.schedule import Schedule
+from maple_gym.envs.crop.starts import Position
+
+FIRST_TRIES, ROUNDS, TRIES, PARENTS = 20, 6, 12, 3
+WIDEST, NARROWEST = 0.25, 0.06  # the spread of a variation, in the first round and the last
+CANDIDATES, PEOPLE, ALTERNATIVES = 20, 200, 10
+SEASONS_FOR_SCALES, PLANS_FOR_SCALES = 8, 3
+EFFICIENCY = [concept.name for concept in CONCEPTS].index("nitrogen_efficiency")
+
+
+def indicators_of(farm: Farm, jobs: Sequence[Job], efficiency: bool = True) -> list[Indicators]:
+    """To the whole kg of DSSAT's summary. Without `efficiency` no twin is run, and it is 0."""
+    twins = [(season, schedule.unfertilized()) for season, schedule in jobs if efficiency]
+    found = farm.summaries([*jobs, *twins])
+    return [
+        Indicators.of(summary._asdict(), found[len(jobs) + k].grnwt if efficiency else None)
+        for k, summary in enumerate(found[: len(jobs)])
+    ]
+
+
+class Planner:
+    """For one position, or on average over many. Its decisions are `step` days apart."""
+
+    def __init__(self, farm: Farm, positions: Sequence[Position], step: int) -> None:
+        self._farm, self._positions, self._step = farm, positions, step
+        self._designs = Designs(farm, [position.season for position in positions], step)
+
+    def best(self, worth: Floats) -> Schedule:
+        """`worth` is that of a physical unit of each concept. A (μ + λ) evolution strategy."""
+        rng, designs = np.random.default_rng(0), self._designs
+        scored: dict[Schedule, tuple[float, Floats]] = {}
+
+        def scores(schedules: list[Schedule]) -> Floats:
+            return self.amounts(schedules, efficiency=worth[EFFICIENCY] != 0) @ worth
+
+        points = [designs.draw(rng) for _ in range(FIRST_TRIES)]
+        for spread in [*np.geomspace(WIDEST, NARROWEST, ROUNDS), 0]:
+            schedules = [designs.schedule(point) for point in points]
+            scored |= zip(schedules, zip(scores(schedules), points, strict=True), strict=True)
+            leaders = sorted(scored, key=lambda schedule: -scored[schedule][0])[:PARENTS]
+            parents = [scored[leaders[k % len(leaders) * (k % 2)]][1] for k in range(TRIES)]
+            points = [designs.vary(parent, spread, rng) for parent in parents]
+        planted = expert_planting(self._farm.site, self._step) or designs.planted
+        finalists = [Schedule(), expert_schedule(self._farm.site, planted, self._step), leaders[0]]
+        return finalists[scores(finalists).argmax()]
+
+    def alternatives(self, concepts: Sequence[Concept], rng: np.random.Generator) -> list[Schedule]:
+        """Of some sensible schedules, those that the most people would choose."""
+        schedules = self.drawn(CANDIDATES, rng)
+        totals = self.amounts(schedules) / [concept.scale for concept in concepts]
+        chosen = [(totals @ random_weights(concepts, rng)).argmax() for _ in range(PEOPLE)]
+        votes = np.bincount(chosen)
+        return [schedules[k] for k in np.argsort(-votes, kind="stable")[:ALTERNATIVES] if votes[k]]
+
+    def drawn(self, count: int, rng: np.random.Generator) -> list[Schedule]:
+        return [self._designs.schedule(self._designs.draw(rng)) for _ in range(count)]
+
+    def amounts(self, schedules: Sequence[Schedule], efficiency: bool = True) -> Floats:
+        """(schedules, concepts) The mean over the positions, each keeping its own past."""
+        jobs = [
+            (season, past.then(day, schedule))
+            for schedule in schedules
+            for season, past, day in self._positions
+        ]
+        amounts = [one.amounts() for one in indicators_of(self._farm, jobs, efficiency)]
+        return np.reshape(amounts, (len(schedules), len(self._positions), -1)).mean(axis=1)
+
+
+@lru_cache(8)
+def concepts_at(farm: Farm) -> tuple[Concept, ...]:
+    """Scaled by how far apart sensible plans for the same season end."""
+    rng, train = np.random.default_rng(0), farm.splits["train"]
+    seasons = [train[k * len(train) // SEASONS_FOR_SCALES] for k in range(SEASONS_FOR_SCALES)]
+    planner = Planner(farm, [Position(season) for season in seasons], 1)
+    jobs = [(season, plan) for season in seasons for plan in planner.drawn(PLANS_FOR_SCALES, rng)]
+    amounts = np.reshape(
+        [one.amounts() for one in indicators_of(farm, jobs)], (len(seasons), PLANS_FOR_SCALES, -1)
+    )
+    gaps = [one - other for plans in amounts for one, other in combinations(plans, 2)]
+    differences = np.sqrt(np.mean(np.square(gaps), axis=0))
+    return scaled(differences, farm.site.fertilizer is not None, farm.site.irrigation is not None)

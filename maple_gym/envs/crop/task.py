@@ -1,0 +1,133 @@
+"""The season as a `Task`."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from maple_gym.core.advice import Advice
+from maple_gym.core.arrays import Floats, Picture
+from maple_gym.core.concept import Weights, weight_vector
+from maple_gym.core.simulator import check_single
+from maple_gym.core.task import named_or_numbered
+from maple_gym.core.trajectory import Start, Trajectory
+from maple_gym.envs.crop.advice import advice_for
+from maple_gym.envs.crop.baselines import expert_planting, expert_schedule
+from maple_gym.envs.crop.field import grow
+from maple_gym.envs.crop.inputs.record import LONGEST_SEASON
+from maple_gym.envs.crop.planner import Planner
+from maple_gym.envs.crop.schedule import Schedule
+from maple_gym.envs.crop.starts import Position, position_at
+from maple_gym.envs.crop.story import Story
+
+if TYPE_CHECKING:
+    from maple_gym.envs.crop.env import CropEnv
+    from maple_gym.envs.crop.simulator import CropSimulator
+
+TRAINING: Mapping[str, Mapping[str, Any]] = {"ppo": {"num_envs": 32}}
+
+
+class CropTask:
+    """Implements `Task` and `Adviser`. Its planner is approximate, and knows the weather."""
+
+    id = "DSSATCrop-v0"
+    has_planner = True
+    planner_names = ("hindsight", "hindsight, true")
+    evaluation_starts = 30  # a plan takes about a second
+
+    def __init__(self, simulator: "CropSimulator", options: Mapping[str, Any]) -> None:
+        self._simulator, self._farm = simulator, simulator.farm
+        self._step = simulator.options.days_per_step
+        self.options, self.concepts = options, simulator.concepts
+        has_others = simulator.options.split == "train" and self._farm.splits["test"]
+        self.held_out: Mapping[str, Any] = {"split": "test"} if has_others else {}
+        self.training = TRAINING
+
+    def fresh_env(self, render_mode: str | None = None) -> "CropEnv":
+        from maple_gym.envs.crop.env import CropEnv
+
+        return CropEnv(self._simulator.spare(), render_mode)
+
+    def current_start(self) -> Start:
+        """Where a single environment stands now."""
+        check_single(self._simulator)
+        return self._simulator.start(0)
+
+    def random_start(self, rng: np.random.Generator) -> Start:
+        return self._simulator.draw(rng).as_start()
+
+    def plan(self, weights: Weights, start: Start | None = None) -> Trajectory:
+        position = position_at(self.current_start() if start is None else start, self._farm)
+        best = Planner(self._farm, [position], self._step).best(self._worth(weights))
+        return self._played(position, [best])[0]
+
+    def alternatives(self, start: Start, rng: np.random.Generator) -> list[Trajectory]:
+        position = position_at(start, self._farm)
+        planner = Planner(self._farm, [position], self._step)
+        return self._played(position, planner.alternatives(self.concepts, rng))
+
+    def baselines(self, start: Start) -> dict[str, Trajectory]:
+        season, past, day = position = position_at(start, self._farm)
+        site = self._farm.site
+        sowing = past.then(day, Schedule(planting=expert_planting(site, self._step)))
+        planted = self._farm.summaries([(season, sowing)])[0].planted
+        schedules = [expert_schedule(site, planted, self._step), Schedule()]
+        return dict(zip(("expert", "null"), self._played(position, schedules), strict=True))
+
+    def advise(self, weights: Weights, seed: int = 0) -> Advice:
+        """One dated schedule for all seasons, and how it fares in others."""
+        return advice_for(self._farm, self._worth(weights), self._step, np.random.default_rng(seed))
+
+    def measure(self, trajectory: Trajectory) -> dict[str, float]:
+        units = (
+            "grain kg/ha",
+            "protein kg/ha",
+            "N kg/ha",
+            "passes",
+            "grain/N",
+            "leached kg/ha",
+            "water mm",
+        )
+        pairs = zip(units, self.concepts, trajectory.amounts.values(), strict=True)
+        return {unit: amount for unit, concept, amount in pairs if not concept.constant}
+
+    def describe(self, trajectory: Trajectory) -> str:
+        return self._story(trajectory).in_words()
+
+    def draw(self, trajectories: Sequence[Trajectory], labels: Sequence[str] = ()) -> Picture:
+        from maple_gym.envs.crop.picture import draw_stories
+
+        stories = [self._story(trajectory) for trajectory in trajectories]
+        return draw_stories(stories, named_or_numbered(trajectories, labels))
+
+    def _worth(self, weights: Weights) -> Floats:
+        return weight_vector(weights, self.concepts) / self._simulator.scales
+
+    def _played(self, position: Position, schedules: Sequence[Schedule]) -> list[Trajectory]:
+        """By the environment's own engine, so that a replay gives the same totals."""
+        simulator, (season, past, day) = self._simulator, position
+        with ExitStack() as stack:
+            wholes = (Position(season, past.then(day, schedule), day) for schedule in schedules)
+            fields = [stack.enter_context(closing(simulator.field_at(whole))) for whole in wholes]
+            grow(fields, 0)
+            before = [simulator.totals(field) for field in fields]
+            grow(fields, LONGEST_SEASON + 1)
+            gains = [simulator.totals(f) - had for f, had in zip(fields, before, strict=True)]
+        trajectories = []
+        for field, concepts in zip(fields, gains, strict=True):
+            orders = (
+                field.schedule.order(d, self._step) for d in range(day, field.day, self._step)
+            )
+            actions = np.array([simulator.actions.action(order) for order in orders])
+            trajectories.append(Trajectory(self, position.as_start(), actions, concepts, 0.0, None))
+        return trajectories
+
+    def _story(self, trajectory: Trajectory) -> Story:
+        season, schedule, first = position_at(trajectory.start, self._farm)
+        for k, action in enumerate(trajectory.actions.tolist()):
+            order = self._simulator.actions.order(action)
+            schedule = schedule.taking(
+                order, first + k * self._step, self._step, self._farm.site.window
+            )
+        return Story.of(self._farm, season, schedule)
