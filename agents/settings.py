@@ -1,6 +1,7 @@
 """Settings that are known to learn. They have γ = 1, since discounting changes the preference."""
 
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import Any
@@ -17,15 +18,20 @@ REPLAY_NUMBERS = 250_000_000  # of observations in SAC's buffer, which holds eac
 @dataclass(frozen=True)
 class Recipe:
     algorithm: str  # module:class
-    usual: Callable[[int, gym.Space[Any]], dict[str, Any]]  # from `num_envs` and the observations
+    usual: Callable[
+        ["Recipe", int, gym.Space[Any]], dict[str, Any]
+    ]  # given `num_envs` and the observations
     num_envs: int  # this and `steps` are what `maple-gym train` uses
     steps: int
+    rollout: int = 8192  # steps between PPO's updates, over all environments
     changes: Mapping[str, Any] = field(default_factory=dict)
 
     def settings(self, num_envs: int, observations: gym.Space[Any]) -> dict[str, Any]:
         from stable_baselines3.common.utils import LinearSchedule
 
-        settings = self.usual(num_envs, observations) | dict(self.changes)
+        settings = self.usual(self, num_envs, observations) | deepcopy(
+            dict(self.changes)
+        )  # SB3 adds to them
         if isinstance(rate := settings["learning_rate"], tuple):  # (first, last) of each `learn`
             settings["learning_rate"] = LinearSchedule(rate[0], rate[1], end_fraction=1)
         return settings
@@ -35,8 +41,8 @@ class Recipe:
         return getattr(import_module(module), name)
 
 
-def _ppo(num_envs: int, observations: gym.Space[Any]) -> dict[str, Any]:
-    n_steps = max(8192 // num_envs, 16)
+def _ppo(recipe: Recipe, num_envs: int, observations: gym.Space[Any]) -> dict[str, Any]:
+    n_steps = max(recipe.rollout // num_envs, 16)
     return {
         "gamma": 1.0,
         "gae_lambda": 0.8,
@@ -48,7 +54,7 @@ def _ppo(num_envs: int, observations: gym.Space[Any]) -> dict[str, Any]:
     }
 
 
-def _sac(num_envs: int, observations: gym.Space[Any]) -> dict[str, Any]:
+def _sac(recipe: Recipe, num_envs: int, observations: gym.Space[Any]) -> dict[str, Any]:
     return {
         "gamma": 1.0,
         "buffer_size": min(200_000, REPLAY_NUMBERS // spaces.flatdim(observations)),
@@ -76,5 +82,5 @@ def recipe_for(name: str, env: Any) -> Recipe:
     check_choice("agent", name, AGENTS)
     task = find_task(env)
     changes = dict(task.training.get(name, {})) if task else {}
-    sizes = {key: changes.pop(key) for key in ("num_envs", "steps") if key in changes}
+    sizes = {key: changes.pop(key) for key in ("num_envs", "steps", "rollout") if key in changes}
     return replace(AGENTS[name], changes=changes, **sizes)

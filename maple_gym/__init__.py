@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from maple_gym import envs
 from maple_gym.core.concept import Concept
-from maple_gym.core.errors import InputError, MapleError, MapleWarning, UnavailableError
+from maple_gym.core.errors import DSSATError, InputError, MapleError, MapleWarning, UnavailableError
 from maple_gym.core.rollout import rollout
 from maple_gym.core.task import Task, task_of
 from maple_gym.core.trajectory import Trajectory
@@ -26,6 +26,7 @@ __version__ = "0.1.0.dev0"
 
 __all__ = [
     "Concept",
+    "DSSATError",
     "Feedback",
     "InputError",
     "Maple",

@@ -19,6 +19,10 @@ class UnavailableError(MapleError, RuntimeError):
     """A download, a model or an optional package that cannot be had."""
 
 
+class DSSATError(MapleError, RuntimeError):
+    """DSSAT failed, hung or was killed."""
+
+
 class MapleWarning(UserWarning):
     """Something that changes what a result means, such as a concept that a map lacks."""
 

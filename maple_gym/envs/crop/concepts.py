@@ -1,10 +1,9 @@
 """The seven concepts, and the indicators that they are made from."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from maple_gym.core.concept import TYPICAL_DIFFERENCE, Concept
+from maple_gym.core.concept import Concept
 
 PROTEIN_PER_NITROGEN = 6.25  # Jones's factor for maize (1931)
 # The ratio favours tiny doses, which the crop takes up whole. Less than this counts as this.
@@ -48,7 +47,7 @@ class Indicators(NamedTuple):
 
 
 # Each `scale` here is the least difference between plans that anybody would notice, and is negative
-# where less is better. `scaled` fits them to a site.
+# where less is better. `concepts_at` fits them to a site.
 CONCEPTS = (
     Concept("grain_yield", "The crop gives a high yield of grain.", "kg/ha of grain", 200),
     Concept(
@@ -75,15 +74,3 @@ CONCEPTS = (
     ),
     Concept("low_irrigation", "Little water is used for irrigation.", "mm of water", -20),
 )
-
-
-def scaled(differences: Iterable[float], fertilizes: bool, irrigates: bool) -> tuple[Concept, ...]:
-    """`differences` are how far apart the site's sensible plans typically are in each."""
-    fixed = {"low_fertilizer": not fertilizes, "few_applications": not fertilizes}
-    fixed["low_irrigation"] = not irrigates
-    concepts = []
-    for concept, difference in zip(CONCEPTS, differences, strict=True):
-        times = max(difference / abs(concept.scale), 1) / TYPICAL_DIFFERENCE
-        scale = float(f"{concept.scale * times:.2g}")
-        concepts.append(replace(concept, scale=scale, constant=fixed.get(concept.name, False)))
-    return tuple(concepts)

@@ -91,13 +91,20 @@ def _weekly(daily: Floats) -> Floats:
 
 
 def _label(axes: Axes, title: str, least_top: float, **keys: dict[str, object]) -> None:
-    axes.set(ylabel=title, ylim=(0, max(1.08 * axes.dataLim.ymax, least_top)))
+    axes.set(ylabel=title, ylim=(0, max(axes.get_ylim()[1], least_top)))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="x", color="#eeeeee")
     axes.set_axisbelow(True)
     if keys:
         handles = [Line2D([], [], **{"color": "#666666", **style}) for style in keys.values()]  # type: ignore[arg-type]
-        axes.legend(handles, list(keys), loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9)
+        axes.legend(
+            handles,
+            list(keys),
+            loc="center left",
+            bbox_to_anchor=(1, 0.5),
+            frameon=False,
+            fontsize=9,
+        )
 
 
 def _calendar(axes: Axes, stories: Sequence[Story]) -> None:

@@ -1,15 +1,13 @@
 """An approximate search over schedules, each judged by running DSSAT on it."""
 
 from collections.abc import Sequence
-from functools import lru_cache
-from itertools import combinations
 
 import numpy as np
 
 from maple_gym.core.arrays import Floats
 from maple_gym.core.concept import Concept, random_weights
 from maple_gym.envs.crop.baselines import expert_planting, expert_schedule
-from maple_gym.envs.crop.concepts import CONCEPTS, Indicators, scaled
+from maple_gym.envs.crop.concepts import CONCEPTS, Indicators
 from maple_gym.envs.crop.designs import Designs
 from maple_gym.envs.crop.engines.folders import Job
 from maple_gym.envs.crop.farm import Farm
@@ -19,7 +17,6 @@ from maple_gym.envs.crop.starts import Position
 FIRST_TRIES, ROUNDS, TRIES, PARENTS = 20, 6, 12, 3
 WIDEST, NARROWEST = 0.25, 0.06  # the spread of a variation, in the first round and the last
 CANDIDATES, PEOPLE, ALTERNATIVES = 20, 200, 10
-SEASONS_FOR_SCALES, PLANS_FOR_SCALES = 8, 3
 EFFICIENCY = [concept.name for concept in CONCEPTS].index("nitrogen_efficiency")
 
 
@@ -79,18 +76,3 @@ class Planner:
         ]
         amounts = [one.amounts() for one in indicators_of(self._farm, jobs, efficiency)]
         return np.reshape(amounts, (len(schedules), len(self._positions), -1)).mean(axis=1)
-
-
-@lru_cache(8)
-def concepts_at(farm: Farm) -> tuple[Concept, ...]:
-    """Scaled by how far apart sensible plans for the same season end."""
-    rng, train = np.random.default_rng(0), farm.splits["train"]
-    seasons = [train[k * len(train) // SEASONS_FOR_SCALES] for k in range(SEASONS_FOR_SCALES)]
-    planner = Planner(farm, [Position(season) for season in seasons], 1)
-    jobs = [(season, plan) for season in seasons for plan in planner.drawn(PLANS_FOR_SCALES, rng)]
-    amounts = np.reshape(
-        [one.amounts() for one in indicators_of(farm, jobs)], (len(seasons), PLANS_FOR_SCALES, -1)
-    )
-    gaps = [one - other for plans in amounts for one, other in combinations(plans, 2)]
-    differences = np.sqrt(np.mean(np.square(gaps), axis=0))
-    return scaled(differences, farm.site.fertilizer is not None, farm.site.irrigation is not None)

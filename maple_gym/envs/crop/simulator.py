@@ -23,7 +23,7 @@ from maple_gym.envs.crop.field import Field, grow
 from maple_gym.envs.crop.inputs.site import site_for
 from maple_gym.envs.crop.observations import Observations
 from maple_gym.envs.crop.options import Options
-from maple_gym.envs.crop.planner import concepts_at
+from maple_gym.envs.crop.scales import concepts_at
 from maple_gym.envs.crop.schedule import Order, Schedule
 from maple_gym.envs.crop.starts import Position, position_at
 from maple_gym.envs.crop.story import Story

@@ -40,6 +40,8 @@ def position_at(start: Mapping[str, Any], farm: Farm) -> Position:
         for when, amount in _doses(name, start.get(name, []), day):
             order = actions.order(actions.action(Order(**{name: amount})).tolist())
             past = past.adding(when, order.anfer, order.amir)
+    if day and day > (days := farm.summaries([(int(season), past)])[0].days):
+        raise InputError(f"day must be within the season, which lasts {days} days; not {day}.")
     return Position(int(season), past, int(day))
 
 

@@ -20,12 +20,11 @@ from maple_gym.envs.crop.planner import Planner
 from maple_gym.envs.crop.schedule import Schedule
 from maple_gym.envs.crop.starts import Position, position_at
 from maple_gym.envs.crop.story import Story
+from maple_gym.envs.crop.training import training_for
 
 if TYPE_CHECKING:
     from maple_gym.envs.crop.env import CropEnv
     from maple_gym.envs.crop.simulator import CropSimulator
-
-TRAINING: Mapping[str, Mapping[str, Any]] = {"ppo": {"num_envs": 32}}
 
 
 class CropTask:
@@ -42,7 +41,7 @@ class CropTask:
         self.options, self.concepts = options, simulator.concepts
         has_others = simulator.options.split == "train" and self._farm.splits["test"]
         self.held_out: Mapping[str, Any] = {"split": "test"} if has_others else {}
-        self.training = TRAINING
+        self.training = training_for(self._step)
 
     def fresh_env(self, render_mode: str | None = None) -> "CropEnv":
         from maple_gym.envs.crop.env import CropEnv

@@ -6,13 +6,12 @@ from contextlib import closing
 
 import numpy as np
 
-from maple_gym.core.errors import MapleWarning, UnavailableError, first_line
+from maple_gym.core.errors import DSSATError, MapleWarning, UnavailableError, first_line
 from maple_gym.envs.crop.engines.engine import Engine
 from maple_gym.envs.crop.engines.folders import Folders
 from maple_gym.envs.crop.engines.installation import Installation
 from maple_gym.envs.crop.engines.pausing import PausedRun
 from maple_gym.envs.crop.engines.plain import run_daily
-from maple_gym.envs.crop.engines.process import DSSATError
 from maple_gym.envs.crop.engines.replay import ReplayedRun
 from maple_gym.envs.crop.engines.symbols import CannotPauseError
 from maple_gym.envs.crop.schedule import Schedule

@@ -32,6 +32,7 @@ READ = {
     "ep": ("LAND.for", "ep", "f", 1),
     "cleach": ("SOILNI.for", "cleach", "f", 1),
     "wtdep": ("WATBAL.for", "wtdep", "f", 1),
+    "managed_wtdep": ("WATBAL.for", "actwtd", "f", 1),
     "cumsumfert": ("Fert_Place.for", "amtfer", "f", 3),
     "napfer": ("Fert_Place.for", "napfer", "i", 3),
     "totir": ("MgmtOps.for", "totir", "f", 1),
@@ -170,4 +171,5 @@ def _in_gym_units(state: State) -> State:
         state[name] *= 10  # from g/m²
     state["swfac"], state["nstres"] = 1 - state["swfac"], 1 - state["nstres"]
     state["pcngrn"] /= 100
+    state["wtdep"] = min(state["wtdep"], state.pop("managed_wtdep"))
     return state

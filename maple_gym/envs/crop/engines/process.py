@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import cache
 from multiprocessing.util import Finalize
 
-from maple_gym.core.errors import MapleError
+from maple_gym.core.errors import DSSATError
 from maple_gym.envs.crop.engines.folders import Folders, Job
 
 PATIENCE = 20  # seconds, for a day or a season; either takes milliseconds
@@ -21,10 +21,6 @@ _CHATTER = re.compile(r"RUN +TRT|dap +dap|\d+ MZ |Please press|Additional inform
 # Those being waited for, and the seconds that each has left. They are counted and not read from a
 # clock, which would run on while the user's own program is suspended.
 _awaited: dict["Process", Iterator[int]] = {}
-
-
-class DSSATError(MapleError, RuntimeError):
-    """DSSAT failed, hung or was killed."""
 
 
 class Process:
@@ -98,6 +94,10 @@ class Process:
         lines = [line for line in self.folder.lines(SCREEN) if not _CHATTER.search(line)]
         said = " ".join(" ".join(lines).replace("\a", "").split())[:400]
         said = re.sub(r"SITE\d+\.MZX", lambda _: self._folders.site.experiment.name, said)
+        said = re.sub(
+            r"SOIL\.SOL Line: \d+", "the soil profile", said
+        )  # which is all that it holds
+        said = said.replace("SITE.CLI", "the climate")
         return DSSATError(f"DSSAT {what}: {said}" if said else f"DSSAT {what}.")
 
     def close(self) -> None:

@@ -65,8 +65,8 @@ def weather_for(experiment: Experiment, filex: Path | None, options: Options) ->
 def _generated(experiment: Experiment, start: date, climate: Sequence[str]) -> Weather:
     if not climate:
         raise InputError(
-            f"Generated weather needs {experiment['WSTA'][:4]}.CLI, which is not beside "
-            f"{experiment.name}. Name a climate file as weather."
+            f"Generated weather needs {experiment['WSTA'][:4]}.CLI, or another climate, and "
+            f"found none with any figures beside {experiment.name}. Name a climate file as weather."
         )
     for_wgen = any(line.upper().startswith("*WGEN") for line in climate)
     method = "W" if for_wgen and experiment["WTHER"] != "S" else "S"

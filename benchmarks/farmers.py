@@ -1,0 +1,58 @@
+"""What PPO learns on DSSATCrop-v0 with the shipped settings, beside the expert on unseen seasons."""
+
+import sys
+import time
+
+import gymnasium as gym
+import numpy as np
+import torch
+
+from benchmarks.seasons import ID, expert, many_harvests
+from maple_gym import agents, task_of
+from maple_gym.core.concept import weight_vector
+from maple_gym.wrappers import LearnedReward
+
+PREFERENCES = {
+    "yield first": {"grain_yield": 4, "low_fertilizer": 1, "few_applications": 0.5},
+    "low fertilizer": {"grain_yield": 2, "low_fertilizer": 3, "few_applications": 0.5},
+}
+SEEDS = [int(seed) for seed in sys.argv[1:]] or [10, 11]
+
+
+def show(name: str, found: dict[str, np.ndarray]) -> None:
+    means = (
+        f"{key} {found[key].mean():.1f}"
+        for key in ("grnwt", "cumsumfert", "applications", "cleach")
+    )
+    print(
+        f"{name}: {', '.join(means)}; kg N by tens of days {found['doses'].mean(0).round().tolist()}"
+    )
+
+
+def main() -> None:
+    torch.set_num_threads(1)
+    env = gym.make(ID)
+    recipe, theirs = agents.recipe_for("ppo", env), many_harvests(expert, split="test")
+    show("expert", theirs)
+    for seed in SEEDS:
+        for name, weights in PREFERENCES.items():
+            began, envs = time.perf_counter(), gym.make_vec(ID, recipe.num_envs)
+            agent = agents.make("ppo", LearnedReward(envs, weights), seed=seed).learn(recipe.steps)
+            envs.close()
+            seconds = time.perf_counter() - began
+            ours = many_harvests(
+                lambda _, seen, a=agent: a.predict(seen, deterministic=True)[0], split="test"
+            )
+            gains = (ours["concepts"] - theirs["concepts"]) @ weight_vector(
+                weights, task_of(env).concepts
+            )
+            show(f"{name}, seed {seed}, {seconds:.0f} s", ours)
+            error = gains.std() / np.sqrt(len(gains))
+            print(
+                f"  gain {gains.mean():.3f} ± {error:.3f}, better in {np.mean(gains > 0):.0%}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""The concepts' scales at a site: how far apart sensible plans for one season end."""
+
+import hashlib
+import json
+import math
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from itertools import combinations
+
+import numpy as np
+
+from maple_gym import __version__
+from maple_gym.core.concept import TYPICAL_DIFFERENCE, Concept
+from maple_gym.core.files import cache_folder, write_text
+from maple_gym.envs.crop.concepts import CONCEPTS
+from maple_gym.envs.crop.designs import Designs
+from maple_gym.envs.crop.farm import Farm
+from maple_gym.envs.crop.planner import indicators_of
+
+# A few wet years make most of the difference in yield, so the seasons must be many.
+SEASONS, PAIRS = 40, 60
+TYPICAL_SEASONS = 4  # for the length of the crop's life, and its rain
+
+
+@lru_cache(8)
+def concepts_at(farm: Farm) -> tuple[Concept, ...]:
+    fixed = set() if farm.site.fertilizer else {"low_fertilizer", "few_applications"}
+    fixed |= set() if farm.site.irrigation else {"low_irrigation"}
+    concepts = []
+    for concept, difference in zip(CONCEPTS, _cached_differences(farm), strict=True):
+        times = max(difference / abs(concept.scale), 1) / TYPICAL_DIFFERENCE
+        scale = float(f"{concept.scale * times:.2g}")
+        concepts.append(replace(concept, scale=scale, constant=concept.name in fixed))
+    return tuple(concepts)
+
+
+def _cached_differences(farm: Farm) -> list[float]:
+    program = farm.folders.installation.executable
+    key = repr((__version__, farm.site, program, program.stat().st_mtime))
+    path = cache_folder() / "crop" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
+    with suppress(OSError, ValueError):
+        return json.loads(path.read_bytes())
+    differences = _differences(farm)
+    with suppress(OSError):  # a cache that cannot be written only costs time
+        write_text(path, json.dumps(differences))
+    return differences
+
+
+def _differences(farm: Farm) -> list[float]:
+    """Root mean square, in each concept's unit."""
+    rng, seasons = np.random.default_rng(0), farm.splits["train"][:SEASONS]
+    designs = Designs(farm, seasons[:TYPICAL_SEASONS], 1)
+    each = next(n for n in range(2, PAIRS) if math.comb(n, 2) * len(seasons) >= PAIRS)
+    jobs = [
+        (season, designs.schedule(designs.draw(rng))) for season in seasons for _ in range(each)
+    ]
+    amounts = np.reshape(
+        [one.amounts() for one in indicators_of(farm, jobs)], (len(seasons), each, -1)
+    )
+    gaps = [one - other for plans in amounts for one, other in combinations(plans, 2)]
+    return np.sqrt(np.mean(np.square(gaps), axis=0)).tolist()
