@@ -1,4 +1,4 @@
-"""What PPO learns on DSSATCrop-v0 with the shipped settings, beside the expert on unseen seasons."""
+"""What PPO learns on DSSATCrop-v0 with the shipped settings, beside the expert on test seasons."""
 
 import sys
 import time
@@ -24,9 +24,7 @@ def show(name: str, found: dict[str, np.ndarray]) -> None:
         f"{key} {found[key].mean():.1f}"
         for key in ("grnwt", "cumsumfert", "applications", "cleach")
     )
-    print(
-        f"{name}: {', '.join(means)}; kg N by tens of days {found['doses'].mean(0).round().tolist()}"
-    )
+    print(f"{name}: {', '.join(means)}; kg N by ten days {found['doses'].mean(0).round().tolist()}")
 
 
 def main() -> None:

@@ -104,7 +104,7 @@ def two_cores() -> None:
     for mode in ("fertilization", "all"):
         works[f"{ROWS * 200:,} steps, {mode}"] = partial(steps, gym.make_vec(ID, ROWS, mode=mode))
     for name, work in works.items():
-        timed({f"{name}, {n}": partial(on, both[:n], work) for n in (2, 1)}, 7)
+        timed({f"{name}, {n}": partial(on, both[:n], work) for n in (2, 1)}, 11)
     os.sched_setaffinity(0, both)
 
 

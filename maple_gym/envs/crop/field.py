@@ -1,6 +1,7 @@
 """One season under way."""
 
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from maple_gym.envs.crop.concepts import Indicators
@@ -101,18 +102,32 @@ class Field:
         return vars(self) | {"_run": None, "_twin": None}
 
 
-def grow(fields: Iterable[Field], days: int) -> None:
-    """Take each that many days on, or to its harvest. Their processes work side by side."""
-    goals = {field: field.day + days for field in fields if not field.over}
-    if closed := [field for field in goals if not field.is_open()]:
-        for field in closed:
+def growing(fields: Iterable[Field], days: int) -> Iterator[Field]:
+    """Take each that many days on, or to its harvest, and yield it when it is there.
+
+    Their processes work side by side. Those that are over come last, when their twins have had the
+    most time. No days on is only for new fields.
+    """
+    goals = {field: field.day + days for field in fields}
+    working = deque(field for field in goals if not field.over)
+    for field in working:
+        if not field.is_open():
             field.open()
-        for field in closed:
-            field.end_day()
-    while growing := [
-        field for field, goal in goals.items() if field.day < goal and not field.over
-    ]:
-        for field in growing:
+        else:
             field.begin_day()
-        for field in growing:
-            field.end_day()
+    while working:
+        field = working.popleft()
+        field.end_day()
+        if field.over:
+            continue
+        if field.day < goals[field]:
+            field.begin_day()
+            working.append(field)
+        else:
+            yield field
+    yield from (field for field in goals if field.over)
+
+
+def grow(fields: Iterable[Field], days: int) -> None:
+    for _ in growing(fields, days):
+        pass

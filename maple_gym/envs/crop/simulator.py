@@ -19,7 +19,7 @@ from maple_gym.envs.crop.engines.choice import ENGINES, choose_engine
 from maple_gym.envs.crop.engines.installation import find_installation
 from maple_gym.envs.crop.engines.outputs import State
 from maple_gym.envs.crop.farm import YEARS_APART, farm_at
-from maple_gym.envs.crop.field import Field, grow
+from maple_gym.envs.crop.field import Field, growing
 from maple_gym.envs.crop.inputs.site import site_for
 from maple_gym.envs.crop.observations import Observations
 from maple_gym.envs.crop.options import Options
@@ -68,6 +68,7 @@ class CropSimulator:
         self.actions, self.observations = Actions(farm.site), Observations(options.mode, layers)
         self.action_space, self.observation_space = self.actions.space, self.observations.space
         self.scales = np.array([concept.scale for concept in self.concepts])
+        self._expert: dict[int | None, Schedule] = {}  # by the day of planting
         self._allot(size)
 
     def seed(self, episode: int, rng: np.random.Generator) -> None:
@@ -129,7 +130,11 @@ class CropSimulator:
     def expert(self, episode: int) -> Order:
         self._check_reset()
         field, days = self.fields[episode], self.options.days_per_step
-        return expert_schedule(self.farm.site, field.planted, days).order(field.day, days)
+        if (schedule := self._expert.get(field.planted)) is None:
+            schedule = self._expert[field.planted] = expert_schedule(
+                self.farm.site, field.planted, days
+            )
+        return schedule.order(field.day, days)
 
     def close(self) -> None:
         """Let every process and folder go. Another step would take up the same days again."""
@@ -139,9 +144,9 @@ class CropSimulator:
 
     def _advance(self, rows: list[int], days: int) -> None:
         try:
-            grow([self.fields[row] for row in rows], days)
-            for row in rows:
-                self._report(row, restarted=days == 0)
+            rows_of = {self.fields[row]: row for row in rows}
+            for field in growing(rows_of, days):  # the others work while one is reported
+                self._report(rows_of[field], restarted=days == 0)
         except BaseException:  # some rows may have moved and others not, so none can go on
             self.close()
             self.fields = {}

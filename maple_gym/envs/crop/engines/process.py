@@ -7,7 +7,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from multiprocessing.util import Finalize
 
@@ -15,6 +15,7 @@ from maple_gym.core.errors import DSSATError
 from maple_gym.envs.crop.engines.folders import Folders, Job
 
 PATIENCE = 20  # seconds, for a day or a season; either takes milliseconds
+LONGEST_POLL, UNWANTED = 1e-3, 2e-5  # seconds; a core that comes back so soon ran nothing else
 SCREEN = "SCREEN.OUT"
 _CHATTER = re.compile(r"RUN +TRT|dap +dap|\d+ MZ |Please press|Additional information|STOP ")
 
@@ -60,22 +61,17 @@ class Process:
 
     def next_status(self) -> int:
         """Of a traced process, when it next stops or ends."""
-        _awaited[self] = iter(range(self._patience))
-        try:
-            status = os.waitpid(self.pid, 0)[1]
-        finally:
-            del _awaited[self]
+        if (status := self._poll()) is None:
+            with self._watched():
+                status = os.waitpid(self.pid, 0)[1]
         if not os.WIFSTOPPED(status):
             self._child.returncode = os.waitstatus_to_exitcode(status)
         return status
 
     def wait(self) -> None:
         """For its end, which must be a success."""
-        _awaited[self] = iter(range(self._patience))
-        try:
+        with self._watched():
             code = self._child.wait()
-        finally:
-            del _awaited[self]
         if self._hung:
             raise DSSATError(f"DSSAT hung, and was stopped after {self._patience} seconds.")
         if code < 0:
@@ -108,6 +104,24 @@ class Process:
     def give_up(self) -> None:
         self._hung = True
         _kill(self._child)
+
+    def _poll(self) -> int | None:
+        """Waking a core takes a good part of DSSAT's day, so stay up while nobody else wants it."""
+        began = time.perf_counter()
+        while not (found := os.waitpid(self.pid, os.WNOHANG))[0]:
+            offered = time.perf_counter()
+            os.sched_yield()
+            if time.perf_counter() - offered > UNWANTED or offered - began > LONGEST_POLL:
+                return None
+        return found[1]
+
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        _awaited[self] = iter(range(self._patience))
+        try:
+            yield
+        finally:
+            del _awaited[self]
 
 
 def _kill(child: "subprocess.Popen[bytes]") -> None:

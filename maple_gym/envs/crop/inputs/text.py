@@ -19,7 +19,7 @@ def read_bytes(path: Path, kind: str) -> bytes:
 
 
 def read_lines(path: Path, kind: str) -> list[str]:
-    """Of a file in DSSAT's own format, less what editors add: marks at its ends, and hard spaces."""
+    """In DSSAT's own format, less what editors add: marks at its ends, and hard spaces."""
     content = read_bytes(path, kind).removeprefix(b"\xef\xbb\xbf").replace(b"\x1a", b"")
     content = content.replace(b"\xc2\xa0", b" ")
     return [line.decode(ENCODING).rstrip() for line in content.splitlines()]
