@@ -46,6 +46,19 @@ def task(env):
 
 
 @pytest.fixture
+def few_seasons(monkeypatch):
+    """Cuts the crop's searches short, as each season takes DSSAT 30 ms."""
+    for name, value in {
+        "envs.crop.advice.FITTED_SEASONS": 2,
+        "envs.crop.advice.TRIED_SEASONS": 5,
+        "envs.crop.planner.ROUNDS": 1,
+        "envs.crop.task.CropTask.evaluation_starts": 2,
+        "preferences.questions.TRAJECTORIES": 10,
+    }.items():
+        monkeypatch.setattr(f"maple_gym.{name}", value)
+
+
+@pytest.fixture
 def town(tmp_path):
     return Town(tmp_path / "town.osm")
 

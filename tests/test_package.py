@@ -8,6 +8,7 @@ import pytest
 from stable_baselines3.common.base_class import BaseAlgorithm
 
 from maple_gym.app.cli import app
+from tests.farms import csv, experiment, weather
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -26,11 +27,15 @@ def test_heavy_libraries_load_only_when_used():
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monkeypatch):
+def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monkeypatch, request):
     """Python blocks share their names. Training is cut short; other tests show that it learns."""
     setup = BaseAlgorithm._setup_learn
     monkeypatch.setattr(BaseAlgorithm, "_setup_learn", lambda self, _, *rest: setup(self, 1, *rest))
     monkeypatch.chdir(tmp_path)
+    if page.name.startswith("crop"):
+        request.getfixturevalue("few_seasons")
+        experiment(tmp_path / "trial")
+        (tmp_path / "station.csv").write_text(csv(weather()))
     text, names = page.read_text(encoding="utf-8"), {}
     for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(block, names)

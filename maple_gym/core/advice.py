@@ -16,41 +16,43 @@ PERCENTILES = (10, 50, 90)
 
 @dataclass(frozen=True)
 class Advice:
-    """
+    """A plan, and what may come of it.
+
     Attributes:
-        basis: A sentence or two on what it was fitted to and tried on.
-        columns, rows: The plan, as a table.
+        basis: A few sentences on what it was fitted to and tried on.
+        plan: A table, by column.
         outcomes: For the advice and each rival, by unit, one figure for each episode tried.
     """
 
     basis: str
-    columns: Sequence[str]
-    rows: Sequence[Sequence[str | float]]
+    plan: Mapping[str, Sequence[str | float]]
     outcomes: Mapping[str, Mapping[str, Floats]]
 
     def as_csv(self) -> str:
         text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows([self.columns, *self.rows])
+        csv.writer(text, lineterminator="\n").writerows([list(self.plan), *self._rows])
         return text.getvalue()
 
     def as_json(self) -> dict[str, Any]:
-        plan = [dict(zip(self.columns, row, strict=True)) for row in self.rows]
-        return {
-            "basis": self.basis,
-            "plan": plan,
-            "percentiles": list(PERCENTILES),
-            "ranges": self.ranges(),
-        }
-
-    def ranges(self) -> dict[str, dict[str, list[float]]]:
-        """The `PERCENTILES` of each outcome."""
-        return {
+        """With the `PERCENTILES` of each outcome as its range."""
+        ranges = {
             name: {
                 unit: np.percentile(values, PERCENTILES).tolist()
                 for unit, values in by_unit.items()
             }
             for name, by_unit in self.outcomes.items()
         }
+        plan = [dict(zip(self.plan, row, strict=True)) for row in self._rows]
+        return {
+            "basis": self.basis,
+            "plan": plan,
+            "percentiles": list(PERCENTILES),
+            "ranges": ranges,
+        }
+
+    @property
+    def _rows(self) -> list[tuple[str | float, ...]]:
+        return list(zip(*self.plan.values(), strict=True))
 
 
 @runtime_checkable

@@ -9,52 +9,59 @@ from maple_gym.core.arrays import Floats
 from maple_gym.envs.crop.baselines import expert_planting, expert_schedule
 from maple_gym.envs.crop.concepts import PROTEIN_PER_NITROGEN, Indicators
 from maple_gym.envs.crop.farm import Farm
+from maple_gym.envs.crop.inputs.site import Site
 from maple_gym.envs.crop.planner import Planner, indicators_of
 from maple_gym.envs.crop.schedule import Schedule
 from maple_gym.envs.crop.starts import Position
 
-FITTED_SEASONS, TRIED_SEASONS = 16, 100
+FITTED_SEASONS, TRIED_SEASONS = 32, 200
 
 
 def advice_for(farm: Farm, worth: Floats, step: int, rng: np.random.Generator) -> Advice:
+    """`worth` is that of a physical unit of each concept."""
     site, splits = farm.site, farm.splits
     fitted = _some(splits["train"], FITTED_SEASONS, rng)
     tried = _some(splits["test"] or fitted, TRIED_SEASONS, rng)
     advised = Planner(farm, [Position(season) for season in fitted], step).best(worth)
+
     sowing = Schedule(planting=expert_planting(site, step))
     plantings = farm.summaries([(season, sowing) for season in tried])
-    schedules = {
-        "advice": [advised] * len(tried),
-        "expert": [expert_schedule(site, summary.planted, step) for summary in plantings],
-    }
-    outcomes = {
-        name: _by_unit(indicators_of(farm, list(zip(tried, each, strict=True))))
-        for name, each in schedules.items()
-    }
-    basis = f"The same dates serve every year. They were fitted to {len(fitted)} seasons, and "
-    if splits["test"]:
-        basis += f"tried on {len(tried)} others."
-    else:
-        basis += "there are no others to try them on. So they do know that weather."
-    columns = ("date", "day_of_year", "plant", "nitrogen_kg_ha", "water_mm")
-    return Advice(basis, columns, _calendar(farm, advised), outcomes)
+    experts = [expert_schedule(site, summary.planted, step) for summary in plantings]
+    ours = indicators_of(farm, [(season, advised) for season in tried])
+    theirs = indicators_of(farm, list(zip(tried, experts, strict=True)))
+    pairs = zip(ours, theirs, strict=True)
+    gains = np.array([np.subtract(one.amounts(), other.amounts()) @ worth for one, other in pairs])
+
+    trial = f"In {len(tried)} others" if splits["test"] else "With no others to try, in those same"
+    basis = (
+        f"The same dates serve every year, and what they leave out stays as the site has it. They "
+        f"were fitted to {len(fitted)} season{'s' * (len(fitted) > 1)}. {trial} they suit this "
+        f"preference better than the expert's in {np.mean(gains > 0):.0%}, and "
+        f"{'better' if gains.mean() > 0 else 'no better'} on average."
+    )
+    return Advice(
+        basis, _calendar(site, advised), {"advice": _by_unit(ours), "expert": _by_unit(theirs)}
+    )
 
 
 def _some(seasons: Sequence[int], count: int, rng: np.random.Generator) -> list[int]:
     return [seasons[k] for k in rng.choice(len(seasons), min(count, len(seasons)), replace=False)]
 
 
-def _calendar(farm: Farm, schedule: Schedule) -> list[tuple[str | float, ...]]:
-    window, planting = farm.site.window, schedule.planting
-    planting = window[-1] if window and planting is None else planting
-    rows: list[tuple[str | float, ...]] = []
-    for day in sorted({*schedule.anfer, *schedule.amir, *([] if planting is None else [planting])}):
-        date, doses = farm.site.date_of(day), (schedule.anfer, schedule.amir)
-        plant = "yes" if day == planting else ""
-        rows.append(
-            (f"{date}", date.timetuple().tm_yday, plant, *(round(d.get(day, 0)) for d in doses))
-        )
-    return rows
+def _calendar(site: Site, schedule: Schedule) -> dict[str, Sequence[str | float]]:
+    planting = site.planting_day(schedule)
+    days = sorted({*schedule.anfer, *schedule.amir, *([] if planting is None else [planting])})
+    columns: dict[str, Sequence[str | float]] = {
+        "date": [site.date_of(day).isoformat() for day in days],
+        "day_of_year": [site.yrdoys[day] % 1000 for day in days],
+    }
+    if site.window:
+        columns["plant"] = ["yes" if day == planting else "" for day in days]
+    if site.fertilizer:
+        columns["nitrogen_kg_ha"] = [round(schedule.anfer.get(day, 0)) for day in days]
+    if site.irrigation:
+        columns["water_mm"] = [round(schedule.amir.get(day, 0)) for day in days]
+    return columns
 
 
 def _by_unit(seasons: Sequence[Indicators]) -> dict[str, Floats]:

@@ -18,7 +18,8 @@ REMEMBERED = 100_000  # summaries
 
 
 class Farm:
-    """
+    """It keeps the folders, the seasons and what has been run.
+
     Attributes:
         known: The summary of each whole season run so far, the unfertilized twins among them.
     """
@@ -74,4 +75,6 @@ class Farm:
         return farm_at, (self.site, self.folders.installation)
 
 
-farm_at = lru_cache(8)(Farm)
+@lru_cache(8)
+def farm_at(site: Site, installation: Installation) -> Farm:
+    return Farm(site, installation)

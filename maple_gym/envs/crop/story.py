@@ -90,7 +90,8 @@ class Story:
         when = f"between {self._on(first)} and {self._on(last)}"
         if len(doses) <= MOST_LISTED:
             when = f"({', '.join(f'{dose:g} on {self._on(day)}' for day, dose in doses.items())})"
-        return f"{verb} {len(doses)} times, with {total} in all {when}."
+        times = "twice" if len(doses) == 2 else f"{len(doses)} times"
+        return f"{verb} {times}, with {total} in all {when}."
 
     def _on(self, day: int) -> str:
         return f"{self.date_of(day).day} {self.date_of(day):%B}"

@@ -1,5 +1,8 @@
 """Actions, concepts, plans and words."""
 
+import csv
+from datetime import date
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -8,6 +11,7 @@ from hypothesis import strategies as st
 
 from maple_gym import InputError, rollout, task_of
 from maple_gym.envs.crop import field
+from maple_gym.workflows.train import train
 from maple_gym.wrappers import GymDSSATReward
 from tests import farms
 from tests.farms import ID, experiment, plain_run, play, rows_of
@@ -150,7 +154,7 @@ def test_plans_follow_the_preference_and_beat_the_baselines(crop):
         plan = task.plan(weights, WET)
         assert plan.utility(weights) > max(one.utility(weights) for one in rivals.values())
         nitrogen.append(plan.amounts["low_fertilizer"])
-    assert nitrogen[0] > 116 > nitrogen[1]
+    assert nitrogen[0] > nitrogen[1] + 20 > 20
     assert not task.plan({"low_fertilizer": 1}, WET).actions.any()
 
 
@@ -171,11 +175,42 @@ def test_plans_and_baselines_from_the_middle_of_a_weekly_season_replay_exactly()
         np.testing.assert_allclose(one.step_concepts.sum(axis=0), one.concepts, atol=1e-5)
 
 
+@pytest.mark.usefixtures("few_seasons")
+def test_a_runs_advice_is_a_calendar_that_gives_the_reported_outcomes(tmp_path):
+    options = {"experiment": experiment(tmp_path / "trial"), "mode": "all", "choose_planting": True}
+    weights = {"grain_yield": 4, "low_irrigation": 1}
+    results = train(
+        ID, tmp_path / "run", options=options | {"days_per_step": 7}, simulate=weights, steps=1
+    )
+    assert list(results["evaluation"]) == [
+        "agent",
+        "hindsight",
+        "expert",
+        "null",
+        "hindsight, true",
+    ]
+    assert "no others to try" in (tmp_path / "run" / "report.html").read_text(encoding="utf-8")
+    with (tmp_path / "run" / "advice.csv").open() as file:
+        rows = {int(f"{date.fromisoformat(row['date']):%Y%j}"): row for row in csv.DictReader(file)}
+    env = gym.make(ID, **options)
+
+    def follow(state):
+        row = rows.get(state["yrdoy"], {})
+        amounts = (float(row.get(column, 0)) for column in ("nitrogen_kg_ha", "water_mm"))
+        return env.unwrapped.action(*amounts, row.get("plant") == "yes")
+
+    grain = play(env, policy=follow)[-1]["indicators"]["grnwt"]
+    assert results["advice"]["ranges"]["advice"]["grain, kg/ha"] == pytest.approx(
+        [grain] * 3, abs=0.5
+    )
+    assert grain > results["evaluation"]["null"]["grain kg/ha"]
+
+
 def test_a_season_in_words_and_as_a_picture(crop):
     task = task_of(crop)
     one = dosed(crop, anfer={60: 50, 90: 25})
     words = task.describe(one)
-    assert "2 times, with 75 kg N/ha in all (50 on 31 March, 25 on 30 April)" in words
+    assert "twice, with 75 kg N/ha in all (50 on 31 March, 25 on 30 April)" in words
     assert f"{one.amounts['grain_yield']:,.0f} kg/ha of grain" in words
     failed = task.baselines({"season": farms.NEVER_PLANTED})["expert"]
     assert task.describe(failed).startswith("No day was fit for planting")

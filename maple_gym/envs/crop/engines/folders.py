@@ -32,13 +32,13 @@ class Folder:
             for source in installation.data.glob(pattern):
                 place = Path.symlink_to if os.name == "posix" else _copy  # Windows restricts links
                 place(self.path / source.name, source)
-        if os.name == "posix":  # DSSAT looks for the text of its errors beside the program
+        if os.name == "posix":  # a shell cannot start a program under another name
             (self.path / PROGRAM).symlink_to(installation.executable)
         for name, text in (*site.files, ("DSSATPRO.L48", PROFILE), ("DSSATPRO.V48", PROFILE)):
             self._write(name, text)
 
     def prepare(self, jobs: Sequence[Job], outputs: str) -> list[str]:
-        """Returns the command that runs them one after another."""
+        """Returns the command for them all. By its name DSSAT finds the text of its errors here."""
         for stale in self.path.glob("*.OUT"):
             stale.unlink()
         lines = ["$BATCH(MAIZE)", "@FILEX"]
@@ -49,14 +49,10 @@ class Folder:
             self._write(filex := f"SITE{number:04}.MZX", self.site.filex(season, schedule, outputs))
             lines.append(f"{filex:92}{self.site.experiment.treatment:7}{1:7}{0:7}")
         self._write(BATCH, "\n".join([*lines, ""]))
-        return [
-            f"./{PROGRAM}" if os.name == "posix" else str(self.installation.executable),
-            "B",
-            BATCH,
-        ]
+        return [f"./{PROGRAM}", "B", BATCH]
 
     def lines(self, name: str) -> list[str]:
-        """None if DSSAT wrote no such file."""
+        """Empty if DSSAT wrote no such file."""
         path = self.path / name
         return path.read_text(ENCODING).splitlines() if path.exists() else []
 

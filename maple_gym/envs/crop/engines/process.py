@@ -34,10 +34,12 @@ class Process:
         self._patience, self._hung = PATIENCE + len(jobs) - 1, False
         gate = ["/bin/sh", "-c", 'read x && exec "$@"', "sh"] if gated else []
         command = gate + self.folder.prepare(jobs, outputs)
+        executable = folders.installation.executable
         with (self.folder.path / SCREEN).open("wb") as screen:
             try:
                 self._child = subprocess.Popen(
                     command,
+                    executable=None if gated else executable,
                     cwd=self.folder.path,
                     env=os.environ | {"LC_ALL": "C"},  # it reloads any other for each file
                     stdin=subprocess.PIPE if gated else subprocess.DEVNULL,
@@ -48,7 +50,6 @@ class Process:
                     else None,  # out of reach of the terminal's signals
                 )
             except OSError as error:
-                executable = folders.installation.executable
                 raise DSSATError(f"{executable} cannot be run: {error.strerror}.") from error
         self.pid = self._child.pid
         self._end = Finalize(self, _end, (self._child,), exitpriority=1)

@@ -16,7 +16,8 @@ _DATED, _AFTER_PLANTING, _NONE = "R", "D", "N"  # values of FERTI and IRRIG; the
 
 @dataclass(frozen=True)
 class Table:
-    """
+    """One of the two, with the agent's rows left open.
+
     Attributes:
         heading: The section's lines before its rows.
         row: What follows the date in an agent's row, with a place for the amount.

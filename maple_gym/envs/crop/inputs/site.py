@@ -55,6 +55,12 @@ class Site:
         start = self.weather.start
         return (in_year(start, season) if season in self.measured else start) + timedelta(day)
 
+    def planting_day(self, schedule: Schedule) -> int | None:
+        """Where it is the agent's."""
+        if not self.window:
+            return None
+        return schedule.planting if schedule.planting in self.window else self.window[-1]
+
     def days_of_weather(self, season: int) -> int:
         return self.measured[season].days if self.measured else LONGEST_SEASON
 
@@ -77,9 +83,7 @@ class Site:
             "WSTA": self.weather_file(season)[0].partition(".")[0],
             "RSEED": season,
         }
-        if self.window:
-            last = self.window[-1]
-            day = last if schedule.planting is None else min(schedule.planting, last)
+        if (day := self.planting_day(schedule)) is not None:
             cells["PFRST"] = cells["PLAST"] = f"{self.date_of(day):%y%j}"  # it plants on the last
         if not (schedule.fertilized or self.fertilizer):
             cells["FERTI"] = "N"

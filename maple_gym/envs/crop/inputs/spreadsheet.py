@@ -13,7 +13,7 @@ from maple_gym.envs.crop.inputs.experiment import dssat_date
 from maple_gym.envs.crop.inputs.record import NEEDED, OPTIONAL, Record
 from maple_gym.envs.crop.inputs.text import read_bytes
 
-LONGEST_PREAMBLE = 60  # lines
+LONGEST_PREAMBLE, LONGEST_HEADER = 60, 5000  # lines, and characters
 # Each column's names, in small letters and digits alone. NASA POWER's are among them.
 NAMES = {
     "DATE": "date datetime time yyyymmdd",
@@ -68,7 +68,7 @@ def read_csv(path: Path, record: Record) -> None:
 def _header(file: str, lines: Sequence[str]) -> tuple[int, str, list[str]]:
     """Its line, its separator, and what each column is."""
     tried = [
-        (top, separator, [_column(cell) for cell in _cells(line, separator)])
+        (top, separator, [_column(cell) for cell in _cells(line[:LONGEST_HEADER], separator)])
         for top, line in enumerate(lines[:LONGEST_PREAMBLE])
         for separator in ",;\t| "
     ]

@@ -19,7 +19,8 @@ DSSAT_SUFFIXES = (".WTH", ".WTG")
 
 @dataclass(frozen=True)
 class Weather:
-    """
+    """Either a `climate` or what was `measured`.
+
     Attributes:
         method: The FileX's WTHER: M for measured, or the generator, W (WGEN) or S (SIMMETEO).
         start: The simulation's first day.
