@@ -29,9 +29,8 @@ class Recipe:
     def settings(self, num_envs: int, observations: gym.Space[Any]) -> dict[str, Any]:
         from stable_baselines3.common.utils import LinearSchedule
 
-        settings = self.usual(self, num_envs, observations) | deepcopy(
-            dict(self.changes)
-        )  # SB3 adds to them
+        changes = deepcopy(dict(self.changes))  # SB3 writes into `policy_kwargs`
+        settings = self.usual(self, num_envs, observations) | changes
         if isinstance(rate := settings["learning_rate"], tuple):  # (first, last) of each `learn`
             settings["learning_rate"] = LinearSchedule(rate[0], rate[1], end_fraction=1)
         return settings

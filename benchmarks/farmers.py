@@ -1,7 +1,6 @@
 """What PPO learns on DSSATCrop-v0 with the shipped settings, beside the expert on test seasons."""
 
 import sys
-import time
 
 import gymnasium as gym
 import numpy as np
@@ -34,17 +33,16 @@ def main() -> None:
     show("expert", theirs)
     for seed in SEEDS:
         for name, weights in PREFERENCES.items():
-            began, envs = time.perf_counter(), gym.make_vec(ID, recipe.num_envs)
+            envs = gym.make_vec(ID, recipe.num_envs)
             agent = agents.make("ppo", LearnedReward(envs, weights), seed=seed).learn(recipe.steps)
             envs.close()
-            seconds = time.perf_counter() - began
             ours = many_harvests(
                 lambda _, seen, a=agent: a.predict(seen, deterministic=True)[0], split="test"
             )
             gains = (ours["concepts"] - theirs["concepts"]) @ weight_vector(
                 weights, task_of(env).concepts
             )
-            show(f"{name}, seed {seed}, {seconds:.0f} s", ours)
+            show(f"{name}, seed {seed}", ours)
             error = gains.std() / np.sqrt(len(gains))
             print(
                 f"  gain {gains.mean():.3f} ± {error:.3f}, better in {np.mean(gains > 0):.0%}",

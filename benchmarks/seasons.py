@@ -4,6 +4,8 @@ import os
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import gymnasium as gym
 import numpy as np
@@ -13,6 +15,8 @@ from maple_gym.envs.crop.engines.plain import PlainRun, run_all
 from maple_gym.envs.crop.schedule import Schedule
 
 ID, SEASONS, ROWS = "DSSATCrop-v0", 1000, 32
+# McCurdy 84aa as DSSAT 4.8.0 had it, by a comment in MZCER048.CUL
+OLD_CULTIVAR = "*MAIZE\nIB0035 McCurdy 84aa         . IB0001 265.0 0.300 920.0 920.0  8.00 43.00\n"
 THREE_DOSES = Schedule({60: 27, 65: 35, 100: 54})
 
 
@@ -46,10 +50,13 @@ def expert(envs: gym.vector.VectorEnv, observations: np.ndarray) -> np.ndarray:
 
 
 def expert_table() -> None:
-    found = many_harvests(expert)
-    for name in list(found)[2:]:
-        print(f"{name:14}{found[name].mean():10.4f} ± {found[name].std():.4f}")
-    print(f"Seasons with no grain: {np.sum(found['grnwt'] == 0)}")
+    with TemporaryDirectory() as folder:
+        (older := Path(folder, "older.CUL")).write_text(OLD_CULTIVAR)
+        for options in ({}, {"cultivar": older}):
+            found = many_harvests(expert, **options)
+            for name in list(found)[2:]:
+                print(f"{name:14}{found[name].mean():10.4f} ± {found[name].std():.4f}")
+            print(f"Seasons with no grain: {np.sum(found['grnwt'] == 0)}")
 
 
 def timed(runs: dict[str, Callable[[], object]], rounds: int) -> None:

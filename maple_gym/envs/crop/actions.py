@@ -5,7 +5,6 @@ would put the largest dose at the bound, where a clipped Gaussian spends a sixth
 """
 
 import math
-import os
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
@@ -18,7 +17,7 @@ from maple_gym.core.errors import InputError
 from maple_gym.envs.crop.inputs.site import Site
 from maple_gym.envs.crop.schedule import MOST_AMIR, MOST_ANFER, Order
 
-YES = float(os.environ.get("YES", 0.5))  # a "whether" must be above this
+YES = 0.5  # a "whether" must be above this
 # The most, its unit, its decimals, and the power that puts a modest dose at 0: 25 kg and 12.5 mm.
 DOSES = {"anfer": (MOST_ANFER, "kg N/ha", 0, 3), "amir": (MOST_AMIR, "mm", 1, 2)}
 ROUNDING = 1e-5  # by which an agent that rescales its output may overshoot a bound

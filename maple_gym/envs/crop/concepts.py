@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from maple_gym.core.concept import Concept
 
-PROTEIN_PER_NITROGEN = 6.25  # Jones's factor for maize (1931)
+PROTEIN_PER_NITROGEN = 6.25  # the conventional factor for crude protein
 # The ratio favours tiny doses, which the crop takes up whole. Less than this counts as this.
 SMALLEST_DOSE = 50  # kg N/ha in a season
 

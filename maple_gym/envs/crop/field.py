@@ -14,8 +14,10 @@ from maple_gym.envs.crop.schedule import Order, Schedule
 
 
 class Field:
-    """The season, the schedule and the day are all of it. Its process can be let go at any time,
-    as when it is pickled or moves to another thread, and `grow` brings a new one to the same day.
+    """The season, the schedule and the day are all of it.
+
+    So its process can be let go at any time, as when it is pickled or moves to another thread, and
+    `grow` brings a new one to the same day.
 
     Attributes:
         day: How many have passed, and so the day on which an order takes effect.
@@ -71,11 +73,8 @@ class Field:
             self._run = None
         # The twin gets the same water on the same planting day. Where those are not the agent's,
         # it need not wait for the harvest.
-        if (
-            self._needs_twin
-            and state["cumsumfert"]
-            and (over or not (site.irrigation or site.window))
-        ):
+        settled = over or not (site.irrigation or site.window)
+        if self._needs_twin and settled and state["cumsumfert"]:
             self._start_twin()
 
     def close(self) -> None:
@@ -106,7 +105,7 @@ def growing(fields: Iterable[Field], days: int) -> Iterator[Field]:
     """Take each that many days on, or to its harvest, and yield it when it is there.
 
     Their processes work side by side. Those that are over come last, when their twins have had the
-    most time. No days on is only for new fields.
+    most time. `days` may be 0 only for new fields.
     """
     goals = {field: field.day + days for field in fields}
     working = deque(field for field in goals if not field.over)

@@ -31,9 +31,7 @@ def draw_stories(
         water.vlines(np.arange(len(rain)), 0, rain, color=RAIN, linewidth=3.5)
     colours = [LINES[k % len(LINES)] for k in range(len(stories))]
     for k, (story, colour) in enumerate(zip(stories, colours, strict=True)):
-        aside = 0.6 * (
-            k - (len(stories) - 1) / 2
-        )  # so that doses of one day do not hide each other
+        aside = 0.6 * (k - (len(stories) - 1) / 2)  # or doses of one day would hide each other
         _doses(water, story.doses("amir"), until, aside, colour)
         _doses(nitrogen, story.doses("anfer"), until, aside, colour)
         growth.plot(story.daily("topwt")[:until] / 1000, color=colour, linestyle=DASHED)

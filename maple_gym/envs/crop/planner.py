@@ -1,6 +1,7 @@
 """An approximate search over schedules, each judged by running DSSAT on it."""
 
 from collections.abc import Sequence
+from itertools import cycle, islice
 
 import numpy as np
 
@@ -50,22 +51,20 @@ class Planner:
             schedules = [designs.schedule(point) for point in points]
             scored |= zip(schedules, zip(scores(schedules), points, strict=True), strict=True)
             leaders = sorted(scored, key=lambda schedule: -scored[schedule][0])[:PARENTS]
-            parents = [scored[leaders[k % len(leaders) * (k % 2)]][1] for k in range(TRIES)]
-            points = [designs.vary(parent, spread, rng) for parent in parents]
-        planted = expert_planting(self._farm.site, self._step) or designs.planted
-        finalists = [Schedule(), expert_schedule(self._farm.site, planted, self._step), leaders[0]]
+            parents = islice(cycle([leaders[0], *leaders]), TRIES)  # the best has a double share
+            points = [designs.vary(scored[parent][1], spread, rng) for parent in parents]
+        sowing = expert_planting(site := self._farm.site, self._step)
+        expert = expert_schedule(site, designs.planted if sowing is None else sowing, self._step)
+        finalists = [Schedule(), expert, leaders[0]]
         return finalists[scores(finalists).argmax()]
 
     def alternatives(self, concepts: Sequence[Concept], rng: np.random.Generator) -> list[Schedule]:
         """Of some sensible schedules, those that the most people would choose."""
-        schedules = self.drawn(CANDIDATES, rng)
+        schedules = [self._designs.schedule(self._designs.draw(rng)) for _ in range(CANDIDATES)]
         totals = self.amounts(schedules) / [concept.scale for concept in concepts]
         chosen = [(totals @ random_weights(concepts, rng)).argmax() for _ in range(PEOPLE)]
         votes = np.bincount(chosen)
         return [schedules[k] for k in np.argsort(-votes, kind="stable")[:ALTERNATIVES] if votes[k]]
-
-    def drawn(self, count: int, rng: np.random.Generator) -> list[Schedule]:
-        return [self._designs.schedule(self._designs.draw(rng)) for _ in range(count)]
 
     def amounts(self, schedules: Sequence[Schedule], efficiency: bool = True) -> Floats:
         """(schedules, concepts) The mean over the positions, each keeping its own past."""

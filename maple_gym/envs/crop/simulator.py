@@ -130,11 +130,9 @@ class CropSimulator:
     def expert(self, episode: int) -> Order:
         self._check_reset()
         field, days = self.fields[episode], self.options.days_per_step
-        if (schedule := self._expert.get(field.planted)) is None:
-            schedule = self._expert[field.planted] = expert_schedule(
-                self.farm.site, field.planted, days
-            )
-        return schedule.order(field.day, days)
+        if field.planted not in self._expert:
+            self._expert[field.planted] = expert_schedule(self.farm.site, field.planted, days)
+        return self._expert[field.planted].order(field.day, days)
 
     def close(self) -> None:
         """Let every process and folder go. Another step would take up the same days again."""

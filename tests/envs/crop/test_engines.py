@@ -10,6 +10,8 @@ import pytest
 
 from maple_gym import MapleWarning, UnavailableError
 from maple_gym.envs.crop.engines import choice, tracer
+from maple_gym.envs.crop.engines.plain import PlainRun
+from maple_gym.envs.crop.schedule import Schedule
 from tests import farms
 from tests.farms import ID, experiment, harvest, plain_run, play, rows_of
 
@@ -102,6 +104,20 @@ def test_the_engines_agree_on_failed_crops_and_on_weekly_steps(season, options):
     )
     assert_alike(paused, replayed)
     assert (paused[-1]["indicators"]["grnwt"] > 0) == bool(options)
+
+
+def test_a_season_in_a_batch_is_untouched_by_those_before_it():
+    folders, rng = (
+        gym.make(ID, mode="all").unwrapped.simulator.farm.folders,
+        np.random.default_rng(0),
+    )
+    seasons = [1, farms.NEVER_PLANTED, 2, farms.FROZEN, 3, 4]
+    jobs = [
+        (s, Schedule().adding(int(rng.integers(99)), *rng.choice([0, 50], 2))) for s in seasons * 2
+    ]
+    assert PlainRun(folders, jobs).result() == [
+        PlainRun(folders, [job]).result()[0] for job in jobs
+    ]
 
 
 @farms.needs_published

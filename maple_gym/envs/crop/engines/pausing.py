@@ -2,6 +2,7 @@
 
 import struct
 import threading
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple, NoReturn
@@ -83,10 +84,9 @@ class PausedRun:
         self._at = addresses_in(folders.installation.executable)
         self._thread = threading.get_native_id()
         self._state: Pieces | None = None
-        self._fertilizer, self._irrigation = (
-            Pieces(self._at.fertilizer),
-            Pieces(self._at.irrigation),
-        )
+        self._fertilizer = Pieces(self._at.fertilizer)
+        self._irrigation = Pieces(self._at.irrigation)
+        # Without a row in a table, DSSAT would never look at what is written there.
         placeholders = Schedule({0: 0.0}, {0: 0.0})
         self._process = Process(folders, [(season, placeholders)], SUMMARY_ONLY, gated=True)
         try:
@@ -148,9 +148,10 @@ class PausedRun:
 
     def _hear_out(self) -> None:
         """A crop that fails and a DSSAT that gives up look alike until it has said its last."""
-        self._tracee.clear_breakpoint()
-        self._tracee.resume()
-        self._tracee.wait()
+        with suppress(ProcessLookupError):
+            self._tracee.clear_breakpoint()
+            self._tracee.resume()
+            self._tracee.wait()
         self._process.wait()
         self._process.check_warnings()
 

@@ -16,6 +16,7 @@ from maple_gym.envs.crop.engines.folders import Folders, Job
 
 PATIENCE = 20  # seconds, for a day or a season; either takes milliseconds
 LONGEST_POLL, UNWANTED = 1e-3, 2e-5  # seconds; a core that comes back so soon ran nothing else
+OWN_GROUP = 0 if os.name == "posix" else None  # out of reach of the terminal's signals
 SCREEN = "SCREEN.OUT"
 _CHATTER = re.compile(r"RUN +TRT|dap +dap|\d+ MZ |Please press|Additional information|STOP ")
 
@@ -45,9 +46,7 @@ class Process:
                     stdin=subprocess.PIPE if gated else subprocess.DEVNULL,
                     stdout=screen,
                     stderr=screen,
-                    process_group=0
-                    if os.name == "posix"
-                    else None,  # out of reach of the terminal's signals
+                    process_group=OWN_GROUP,
                 )
             except OSError as error:
                 raise DSSATError(f"{executable} cannot be run: {error.strerror}.") from error
@@ -91,9 +90,7 @@ class Process:
         lines = [line for line in self.folder.lines(SCREEN) if not _CHATTER.search(line)]
         said = " ".join(" ".join(lines).replace("\a", "").split())[:400]
         said = re.sub(r"SITE\d+\.MZX", lambda _: self._folders.site.experiment.name, said)
-        said = re.sub(
-            r"SOIL\.SOL Line: \d+", "the soil profile", said
-        )  # which is all that it holds
+        said = re.sub(r"SOIL\.SOL Line: \d+", "the soil profile", said)  # cut from a longer file
         said = said.replace("SITE.CLI", "the climate")
         return DSSATError(f"DSSAT {what}: {said}" if said else f"DSSAT {what}.")
 
