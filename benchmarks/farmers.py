@@ -15,7 +15,7 @@ PREFERENCES = {
     "yield first": {"grain_yield": 4, "low_fertilizer": 1, "few_applications": 0.5},
     "low fertilizer": {"grain_yield": 2, "low_fertilizer": 3, "few_applications": 0.5},
 }
-SEEDS = [int(seed) for seed in sys.argv[1:]] or [10, 11]
+SEEDS = [int(seed) for seed in sys.argv[1:]] or [20, 21]
 
 
 def show(name: str, found: dict[str, np.ndarray]) -> None:

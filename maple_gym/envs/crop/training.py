@@ -14,7 +14,9 @@ def training_for(days_per_step: int) -> Mapping[str, Mapping[str, Any]]:
         "rollout": steps(8192),
         "n_epochs": 6,
         "learning_rate": (7e-4, 0.0),
-        "gae_lambda": 0.96**days_per_step,
+        # A dose costs now and pays in a month or two. With a shorter view, PPO can stop
+        # fertilizing for good before its critic has learned what nitrogen is worth.
+        "gae_lambda": 0.99**days_per_step,
         # With fresh noise each day, PPO learns a small daily chance of a dose, and its likeliest
         # action is then never to give one. Noise that depends on the state makes it pick a day.
         "use_sde": True,
