@@ -16,7 +16,10 @@ from maple_gym.envs.crop.schedule import Schedule
 
 ID, SEASONS, ROWS = "DSSATCrop-v0", 1000, 32
 # McCurdy 84aa as DSSAT 4.8.0 had it, by a comment in MZCER048.CUL
-OLD_CULTIVAR = "*MAIZE\nIB0035 McCurdy 84aa         . IB0001 265.0 0.300 920.0 920.0  8.00 43.00\n"
+OLD_CULTIVAR = """*MAIZE
+@VAR#
+IB0035 McCurdy 84aa         . IB0001 265.0 0.300 920.0 920.0  8.00 43.00
+"""
 THREE_DOSES = Schedule({60: 27, 65: 35, 100: 54})
 
 
