@@ -10,7 +10,6 @@ from itertools import combinations
 
 import numpy as np
 
-from maple_gym import __version__
 from maple_gym.core.concept import TYPICAL_DIFFERENCE, Concept
 from maple_gym.core.files import cache_folder, write_text
 from maple_gym.envs.crop.concepts import CONCEPTS
@@ -18,6 +17,7 @@ from maple_gym.envs.crop.designs import Designs
 from maple_gym.envs.crop.farm import Farm
 from maple_gym.envs.crop.planner import indicators_of
 
+REVISION = 1  # raise it when the same site would give other scales, to pass over cached ones
 # A few wet years make most of the difference in yield, so the seasons must be many.
 SEASONS, PAIRS = 40, 60
 TYPICAL_SEASONS = 4  # for the length of the crop's life, and its rain
@@ -37,7 +37,7 @@ def concepts_at(farm: Farm) -> tuple[Concept, ...]:
 
 def _cached_differences(farm: Farm) -> list[float]:
     program = farm.folders.installation.executable
-    key = repr((__version__, farm.site, program, program.stat().st_mtime))
+    key = repr((REVISION, farm.site, program, program.stat().st_mtime))
     path = cache_folder() / "crop" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
     with suppress(OSError, ValueError):
         return json.loads(path.read_bytes())
