@@ -18,9 +18,8 @@ REPLAY_NUMBERS = 250_000_000  # of observations in SAC's buffer, which holds eac
 @dataclass(frozen=True)
 class Recipe:
     algorithm: str  # module:class
-    usual: Callable[
-        ["Recipe", int, gym.Space[Any]], dict[str, Any]
-    ]  # given `num_envs` and the observations
+    # From `num_envs` and the observations.
+    usual: Callable[["Recipe", int, gym.Space[Any]], dict[str, Any]]
     num_envs: int  # this and `steps` are what `maple-gym train` uses
     steps: int
     rollout: int = 8192  # steps between PPO's updates, over all environments

@@ -6,6 +6,8 @@ from typing import Any
 
 from maple_gym.core.errors import check_choice
 
+SPLITS = ("train", "test")
+
 
 def check_known(given: Iterable[str], options: Any) -> None:
     for name in given:

@@ -6,7 +6,7 @@ import numpy as np
 
 from maple_gym.core.advice import Advice
 from maple_gym.core.arrays import Floats
-from maple_gym.envs.crop.baselines import expert_planting, expert_schedule
+from maple_gym.envs.crop.baselines import expert_schedules
 from maple_gym.envs.crop.concepts import PROTEIN_PER_NITROGEN, Indicators
 from maple_gym.envs.crop.farm import Farm
 from maple_gym.envs.crop.inputs.site import Site
@@ -24,9 +24,7 @@ def advice_for(farm: Farm, worth: Floats, step: int, rng: np.random.Generator) -
     tried = _some(splits["test"] or fitted, TRIED_SEASONS, rng)
     advised = Planner(farm, [Position(season) for season in fitted], step).best(worth)
 
-    sowing = Schedule(planting=expert_planting(site, step))
-    plantings = farm.summaries([(season, sowing) for season in tried])
-    experts = [expert_schedule(site, summary.planted, step) for summary in plantings]
+    experts = expert_schedules(farm, [Position(season) for season in tried], step)
     ours = indicators_of(farm, [(season, advised) for season in tried])
     theirs = indicators_of(farm, list(zip(tried, experts, strict=True)))
     pairs = zip(ours, theirs, strict=True)

@@ -1,7 +1,11 @@
 """gym-DSSAT's expert (Gautron et al. 2022), who repeats what was done at Gainesville in 1982."""
 
+from collections.abc import Sequence
+
+from maple_gym.envs.crop.farm import Farm
 from maple_gym.envs.crop.inputs.site import Site
 from maple_gym.envs.crop.schedule import Schedule
+from maple_gym.envs.crop.starts import Position
 
 # By days after planting: kg N/ha, and mm.
 FERTILIZER = {40: 27, 45: 35, 80: 54}
@@ -28,3 +32,10 @@ def expert_schedule(site: Site, planted: int | None, step: int) -> Schedule:
             anfer = FERTILIZER.get(dap, 0) if site.fertilizer else 0
             schedule = schedule.adding(day, anfer, IRRIGATION.get(dap, 0) if site.irrigation else 0)
     return schedule
+
+
+def expert_schedules(farm: Farm, positions: Sequence[Position], step: int) -> list[Schedule]:
+    """For each, once a run has shown on which day the crop is planted."""
+    sowing = Schedule(planting=expert_planting(farm.site, step))
+    runs = farm.summaries([(season, past.then(day, sowing)) for season, past, day in positions])
+    return [expert_schedule(farm.site, run.planted, step) for run in runs]

@@ -7,11 +7,10 @@ from numbers import Real
 from typing import Any
 
 from maple_gym.core.errors import InputError, check_choice, check_count
-from maple_gym.core.options import check_known
+from maple_gym.core.options import SPLITS, check_known
 
 MODES = ("fertilization", "irrigation", "all")
 ENGINES = ("auto", "pause", "replay")
-SPLITS = ("train", "test")
 GENERATED = "generated"
 
 

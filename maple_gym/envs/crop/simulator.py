@@ -10,7 +10,6 @@ from gymnasium import spaces
 
 from maple_gym.core.arrays import Bools, Floats, Picture
 from maple_gym.core.errors import InputError, MapleWarning, check_count
-from maple_gym.core.options import changed_as_json
 from maple_gym.core.simulator import Batch
 from maple_gym.core.trajectory import Start
 from maple_gym.envs.crop.actions import Actions
@@ -169,7 +168,7 @@ class CropSimulator:
         self._totals: list[Floats] = [np.zeros(0)] * size
         self._streams = [np.random.default_rng() for _ in range(size)]
         self._given = None
-        self.task = CropTask(self, changed_as_json(self.options))
+        self.task = CropTask(self)
 
     def _check_reset(self) -> None:
         if len(self.fields) < len(self.states):

@@ -46,10 +46,8 @@ class Story:
         return self.farm.site.date_of(day, self.season)
 
     def indicators(self) -> Indicators:
-        last = self.states[-1]
         twin = self.farm.summaries([(self.season, self.schedule.unfertilized())])[0]
-        watered = last | {"totir": sum(self.doses("amir").values())}
-        return Indicators.of(watered, twin.grnwt)
+        return Indicators.of(self.states[-1], twin.grnwt)
 
     def in_words(self) -> str:
         done, end = self.indicators(), self._on(len(self.states) - 2)

@@ -9,11 +9,12 @@ import numpy as np
 from maple_gym.core.advice import Advice
 from maple_gym.core.arrays import Floats, Picture
 from maple_gym.core.concept import Weights, weight_vector
+from maple_gym.core.options import changed_as_json
 from maple_gym.core.simulator import check_single
 from maple_gym.core.task import named_or_numbered
 from maple_gym.core.trajectory import Start, Trajectory
 from maple_gym.envs.crop.advice import advice_for
-from maple_gym.envs.crop.baselines import expert_planting, expert_schedule
+from maple_gym.envs.crop.baselines import expert_schedules
 from maple_gym.envs.crop.field import grow
 from maple_gym.envs.crop.inputs.record import LONGEST_SEASON
 from maple_gym.envs.crop.planner import Planner
@@ -35,10 +36,11 @@ class CropTask:
     planner_names = ("hindsight", "hindsight, true")
     evaluation_starts = 30  # a plan takes about a second
 
-    def __init__(self, simulator: "CropSimulator", options: Mapping[str, Any]) -> None:
+    def __init__(self, simulator: "CropSimulator") -> None:
         self._simulator, self._farm = simulator, simulator.farm
         self._step = simulator.options.days_per_step
-        self.options, self.concepts = options, simulator.concepts
+        self.options: Mapping[str, Any] = changed_as_json(simulator.options)
+        self.concepts = simulator.concepts
         has_others = simulator.options.split == "train" and self._farm.splits["test"]
         self.held_out: Mapping[str, Any] = {"split": "test"} if has_others else {}
         self.training = training_for(self._step)
@@ -67,11 +69,8 @@ class CropTask:
         return self._played(position, planner.alternatives(self.concepts, rng))
 
     def baselines(self, start: Start) -> dict[str, Trajectory]:
-        season, past, day = position = position_at(start, self._farm)
-        site = self._farm.site
-        sowing = past.then(day, Schedule(planting=expert_planting(site, self._step)))
-        planted = self._farm.summaries([(season, sowing)])[0].planted
-        schedules = [expert_schedule(site, planted, self._step), Schedule()]
+        position = position_at(start, self._farm)
+        schedules = [*expert_schedules(self._farm, [position], self._step), Schedule()]
         return dict(zip(("expert", "null"), self._played(position, schedules), strict=True))
 
     def advise(self, weights: Weights, seed: int = 0) -> Advice:

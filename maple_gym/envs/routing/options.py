@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from maple_gym.core.errors import InputError, check_choice, check_count
-from maple_gym.core.options import check_known, names_in
+from maple_gym.core.options import SPLITS, check_known, names_in
 from maple_gym.envs.routing.maps.geometry import Box
 
 AVOIDABLE = ("tolls", "motorways", "unpaved")
-SPLITS = ("train", "test")
 Point = tuple[float, float]  # latitude, longitude
 
 

@@ -23,7 +23,7 @@ PROFILE = f"MMZ    . {PROGRAM} MZCER048\n" + "".join(
 
 class Folder:
     def __init__(self, site: Site, installation: Installation) -> None:
-        self.site, self.installation = site, installation
+        self.site = site
         self.path = Path(tempfile.mkdtemp(prefix="maple-gym-dssat-"))
         self.owner = os.getpid()
         # Unlike weakref's, this finalizer also runs when a worker exits, and never in a fork.

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from itertools import takewhile
 from statistics import fmean
 
 from maple_gym.core.errors import InputError
@@ -77,10 +78,8 @@ class Record:
     def stretch(self, year: int, start: date) -> Stretch:
         """The file takes the experiment's dates, so that nothing else need move."""
         first = in_year(start, year)
-        count = next((k for k in range(LONGEST_SEASON) if first + k * _DAY not in self.days), None)
-        rows = [
-            self.days[first + k * _DAY] for k in range(LONGEST_SEASON if count is None else count)
-        ]
+        days = (first + k * _DAY for k in range(LONGEST_SEASON))
+        rows = [self.days[day] for day in takewhile(lambda day: day in self.days, days)]
         lacking = first + len(rows) * _DAY
         ends = lacking not in self.faults and not any(
             lacking + k * _DAY in self.days for k in range(366)
