@@ -1,19 +1,60 @@
 """What the learner needs of a language model."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from maple_gym.core.arrays import Floats
 from maple_gym.core.concept import Concept
+from maple_gym.core.instructions import Example
+
+
+class Context(NamedTuple):
+    """What a model is told besides the person's words."""
+
+    setting: str
+    concepts: Sequence[Concept]
+    examples: Sequence[Example] = ()
+
+
+class Reading(NamedTuple):
+    """What a model made of a person's words.
+
+    Attributes:
+        weights: (rows, concepts) From 0 to 1. Each row is one guess; of ranges, the first holds the
+            low ends and the second the high. Words that favour nothing give level rows.
+        unmet: Wishes that no concept captures, as the person put them.
+    """
+
+    weights: Floats
+    unmet: Sequence[str] = ()
+
+
+class Question(NamedTuple):
+    """A comparison, as an oracle sees it."""
+
+    text: str
+    gaps: Floats  # (concepts,) How far apart the two trajectories are, in scaled units.
+
+
+class Precedent(NamedTuple):
+    """A question that was asked."""
+
+    question: Question
+    answered: bool
+    difficulty: str
 
 
 class LanguageModel(Protocol):
+    """Each method raises `UnavailableError` if the model cannot be had or makes no sense."""
+
     @property
     def name(self) -> str: ...
 
-    def emphasis(self, text: str, concepts: Sequence[Concept]) -> Floats:
-        """How strongly the text asks for each concept, from 0 to 1.
+    def read(self, texts: Sequence[str], context: Context, ranges: bool = False) -> Reading:
+        """The weights that one person means by these texts, or a range for each."""
 
-        Text that asks for none of them gives zeros. Raises `UnavailableError` if the model cannot
-        be had.
-        """
+    def answerable(self, question: Question, asked: Sequence[Precedent], context: Context) -> bool:
+        """Whether the person who was `asked` those could answer this."""
+
+    def degrees(self, statement: str, descriptions: Sequence[str]) -> Floats:
+        """How true a statement is of each trajectory so described, from 0 to 1."""

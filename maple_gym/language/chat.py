@@ -1,0 +1,144 @@
+"""A chat model, whose replies are checked, asked for again if need be, and kept."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from pydantic import ValidationError
+
+from maple_gym.core.arrays import Floats
+from maple_gym.core.errors import InputError, UnavailableError, check_count
+from maple_gym.core.files import cache_folder, write_text
+from maple_gym.language import local, prompts
+from maple_gym.language.interface import Context, Precedent, Question, Reading
+from maple_gym.language.prompts import Messages
+from maple_gym.language.server import Server
+
+T = TypeVar("T")
+ATTEMPTS = 3  # at each sample
+LOCAL = ("chat:", "chat-4bit:")
+
+
+@dataclass(frozen=True)
+class ChatModel:
+    """Implements `LanguageModel`.
+
+    Attributes:
+        name: "openai:MODEL", "ollama:MODEL", "MODEL@URL" for any other server with OpenAI's
+            interface, or "chat:MODEL" or "chat-4bit:MODEL" to run it here with `transformers`.
+        samples: How many guesses at the weights to ask for.
+        max_tokens: The longest reply, a reasoning model's thoughts included.
+        timeout: The seconds for which a server may be silent.
+        cached_only: Use the replies on disk, and never the model.
+    """
+
+    name: str
+    samples: int = 5
+    temperature: float = 1.0
+    max_tokens: int = 1024
+    timeout: float = 60.0
+    cached_only: bool = False
+
+    def __post_init__(self) -> None:
+        check_count("samples", self.samples, 1)
+        check_count("max_tokens", self.max_tokens, 1)
+        if not (self.temperature >= 0 and self.timeout > 0):
+            raise InputError("temperature must be at least 0, and timeout above 0.")
+        if self.is_remote:
+            Server.named(self.name)
+
+    @property
+    def is_remote(self) -> bool:
+        return not self.name.startswith(LOCAL)
+
+    def read(self, texts: Sequence[str], context: Context, ranges: bool = False) -> Reading:
+        parse = partial(_reading, names=[c.name for c in context.concepts], ranges=ranges)
+        readings = self._ask(prompts.for_weights(texts, context, ranges), parse, self.samples)
+        rows = np.array([reading.weights for reading in readings])
+        # Only the person's own words are passed on, so that a reply can put nothing on a screen.
+        wishes = [w for w in readings[0].unmet if w.strip() and any(w in text for text in texts)]
+        return Reading(rows.mean(axis=0) if ranges else rows[:, 0], list(dict.fromkeys(wishes)))
+
+    def answerable(self, question: Question, asked: Sequence[Precedent], context: Context) -> bool:
+        prompt = prompts.for_oracle(question, asked, context)
+        return self._ask(prompt, prompts.Verdict.model_validate_json)[0].answerable
+
+    def degrees(self, statement: str, descriptions: Sequence[str]) -> Floats:
+        asks = (prompts.for_degree(statement, description) for description in descriptions)
+        return np.array([self._ask(p, prompts.Degree.model_validate_json)[0].degree for p in asks])
+
+    def _ask(self, messages: Messages, parse: Callable[[str], T], samples: int = 1) -> list[T]:
+        """The samples that made sense, of which there is at least one."""
+        results, faulty, fault = [], [], ""
+        for sample in range(samples):
+            for attempt in range(ATTEMPTS):
+                prompt = prompts.after_fault(messages, attempt, fault) if attempt else messages
+                try:
+                    results.append(parse(_object_in(self._reply(prompt, sample))))
+                    break
+                except _UnusableError as error:
+                    fault = str(error)
+                except ValidationError as error:
+                    fault = error.errors()[0]["msg"]
+                faulty.append(self._path(prompt, sample))
+        if results:
+            return results
+        for path in faulty:  # or the model would never get another chance
+            with suppress(OSError):
+                path.unlink()
+        raise UnavailableError(
+            f"The language model {self.name!r} gave no usable reply in {len(faulty)} tries "
+            f"({fault}). Choose a larger model, or raise max_tokens for one that reasons first."
+        )
+
+    def _reply(self, messages: Messages, sample: int) -> str:
+        path = self._path(messages, sample)
+        with suppress(OSError, ValueError, KeyError):
+            return json.loads(path.read_bytes())["reply"]
+        if self.cached_only:
+            raise UnavailableError(
+                f"No reply of {self.name!r} is cached for this. To ask it, name it as the model."
+            )
+        if self.is_remote:
+            server = Server.named(self.name)
+            reply = server.complete(messages, self.temperature, self.max_tokens, self.timeout)
+        else:
+            kind, model = self.name.split(":", 1)
+            options = (self.temperature, self.max_tokens, int(path.stem[:8], 16))
+            reply = local.complete(model, kind == "chat-4bit", messages, *options)
+        with suppress(OSError):  # a cache that cannot be written only costs time
+            write_text(path, json.dumps({"model": self.name, "sample": sample, "reply": reply}))
+        return reply
+
+    def _path(self, messages: Messages, sample: int) -> Path:
+        key = json.dumps([self.name, float(self.temperature), self.max_tokens, messages, sample])
+        return cache_folder() / "replies" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
+
+
+class _UnusableError(Exception):
+    pass
+
+
+def _object_in(reply: str) -> str:
+    """Models put thoughts, code fences and pleasantries around it."""
+    answer = reply.rpartition("</think>")[2]
+    if not 0 <= answer.find("{") < answer.rfind("}"):
+        raise _UnusableError("it holds no JSON object")
+    return answer[answer.find("{") : answer.rfind("}") + 1]
+
+
+def _reading(text: str, names: Sequence[str], ranges: bool) -> Reading:
+    """Concepts that are left out count as 0."""
+    reply = (prompts.Ranges if ranges else prompts.Weights).model_validate_json(text)
+    if not reply.weights.keys() <= set(names):
+        raise _UnusableError("it names a concept that is not in the list")
+    rows = np.zeros((1 + ranges, len(names)))
+    for name, value in reply.weights.items():
+        rows[:, names.index(name)] = value
+    return Reading(np.sort(rows, axis=0), reply.unmet)

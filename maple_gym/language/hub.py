@@ -1,0 +1,42 @@
+"""Models from the Hugging Face Hub or a folder."""
+
+from typing import Any
+
+from maple_gym.core.errors import UnavailableError, first_line
+
+DEFAULT_MODEL = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+EMBEDDING_MODEL = "sentence-transformers/all-mpnet-base-v2"
+REVISIONS = {
+    DEFAULT_MODEL: "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8",
+    EMBEDDING_MODEL: "e8c3b32edf5434bc2275fc9bab85f82640a19130",
+}
+# How an encoder takes text: as text, even if it spells a special token, and no more than fits.
+ENCODING: dict[str, Any] = {
+    "split_special_tokens": True,
+    "truncation": True,
+    "max_length": 512,
+    "padding": True,
+    "return_tensors": "pt",
+}
+
+
+def pretrained(auto_class: str, name: str, **options: Any) -> Any:
+    """A saved preference names its model, so a name must never bring code with it."""
+    import transformers
+
+    try:
+        return getattr(transformers, auto_class).from_pretrained(
+            name, revision=REVISIONS.get(name, "main"), trust_remote_code=False, **options
+        )
+    except Exception as error:  # the hub, the network, the disk and the formats share no base class
+        raise UnavailableError(
+            f"The language model {name!r} could not be loaded ({first_line(error)}). Connect once "
+            "to download it, name another model, or go on without an instruction and learn from "
+            "comparisons alone."
+        ) from error
+
+
+def device() -> str:
+    import torch
+
+    return "cuda" if torch.cuda.is_available() else "cpu"

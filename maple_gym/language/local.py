@@ -1,0 +1,47 @@
+"""A chat model run in this process, on a GPU if there is one."""
+
+from functools import lru_cache
+from typing import Any
+
+from maple_gym.core.errors import UnavailableError, first_line, import_extra
+from maple_gym.language.hub import device, pretrained
+from maple_gym.language.prompts import Messages
+
+
+def complete(
+    name: str, quantized: bool, messages: Messages, temperature: float, max_tokens: int, seed: int
+) -> str:
+    """PyTorch's random state is left as it was, so that asking changes no training run."""
+    import torch
+
+    tokenizer, model = _load(name, quantized)
+    system, first, *rest = messages  # some chat templates refuse a system message
+    turns = [first | {"content": f"{system['content']}\n\n{first['content']}"}, *rest]
+    sampling = (
+        {"do_sample": True, "temperature": temperature} if temperature else {"do_sample": False}
+    )
+    try:
+        prompt = tokenizer.apply_chat_template(
+            turns, add_generation_prompt=True, return_tensors="pt", return_dict=True
+        ).to(model.device)
+        with torch.random.fork_rng(range(torch.cuda.device_count())):
+            torch.manual_seed(seed)
+            tokens = model.generate(**prompt, max_new_tokens=max_tokens, **sampling)
+    except (RuntimeError, ValueError) as error:  # no chat template, or no memory
+        raise UnavailableError(f"The chat model {name!r} failed ({first_line(error)}).") from error
+    return tokenizer.decode(tokens[0, prompt.input_ids.shape[1] :], skip_special_tokens=True)
+
+
+@lru_cache(maxsize=1)
+def _load(name: str, quantized: bool) -> tuple[Any, Any]:
+    from transformers import BitsAndBytesConfig
+
+    tokenizer = pretrained("AutoTokenizer", name)
+    if not quantized:
+        return tokenizer, pretrained("AutoModelForCausalLM", name).to(device())
+    import_extra("bitsandbytes", "quantized")
+    four_bits = BitsAndBytesConfig(
+        load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype="bfloat16"
+    )
+    options = {"quantization_config": four_bits, "device_map": device()}
+    return tokenizer, pretrained("AutoModelForCausalLM", name, **options)
