@@ -18,6 +18,7 @@ from maple_gym.preferences.feedback import Feedback, Query
 if TYPE_CHECKING:
     from maple_gym import agents, wrappers
     from maple_gym.preferences.learner import Maple
+    from maple_gym.preferences.methods import Method
     from maple_gym.preferences.simulated import SimulatedTeacher
     from maple_gym.preferences.terminal import TerminalTeacher
     from maple_gym.workflows.conformance import check_env
@@ -32,6 +33,7 @@ __all__ = [
     "Maple",
     "MapleError",
     "MapleWarning",
+    "Method",
     "Query",
     "SimulatedTeacher",
     "Task",
@@ -48,6 +50,7 @@ __all__ = [
 
 _LAZY = {
     "Maple": "maple_gym.preferences.learner",
+    "Method": "maple_gym.preferences.methods",
     "SimulatedTeacher": "maple_gym.preferences.simulated",
     "TerminalTeacher": "maple_gym.preferences.terminal",
     "check_env": "maple_gym.workflows.conformance",

@@ -53,7 +53,8 @@ def few_seasons(monkeypatch):
         "envs.crop.advice.TRIED_SEASONS": 5,
         "envs.crop.planner.ROUNDS": 1,
         "envs.crop.task.CropTask.evaluation_starts": 2,
-        "preferences.questions.TRAJECTORIES": 10,
+        "envs.crop.task.CropTask.starts_a_question": 0.0,
+        "preferences.pool.TRAJECTORIES": 10,
     }.items():
         monkeypatch.setattr(f"maple_gym.{name}", value)
 

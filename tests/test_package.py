@@ -8,6 +8,7 @@ import pytest
 from stable_baselines3.common.base_class import BaseAlgorithm
 
 from maple_gym.app.cli import app
+from tests.fakes import KeywordModel
 from tests.farms import csv, experiment, weather
 
 ROOT = Path(__file__).parents[1]
@@ -32,6 +33,8 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monke
     setup = BaseAlgorithm._setup_learn
     monkeypatch.setattr(BaseAlgorithm, "_setup_learn", lambda self, _, *rest: setup(self, 1, *rest))
     monkeypatch.chdir(tmp_path)
+    if page.name != "language.md":  # the real models take seconds for each text
+        monkeypatch.setattr("maple_gym.language.EncoderModel", lambda name: KeywordModel())
     if page.name.startswith("crop"):
         request.getfixturevalue("few_seasons")
         experiment(tmp_path / "trial")

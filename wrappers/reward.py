@@ -10,6 +10,7 @@ from maple_gym.core.arrays import Bools, Floats
 from maple_gym.core.concept import Concept, Weights, scale_ratios, stated_weights, weight_vector
 from maple_gym.core.errors import InputError
 from maple_gym.core.task import task_of
+from maple_gym.wrappers.added import with_added_concepts
 from maple_gym.wrappers.stack import action_masks
 
 
@@ -52,6 +53,7 @@ class LearnedReward(_Weighing, gym.Wrapper[Any, Any, Any, Any], RecordConstructo
         env: A single or a vector environment.
         preference: A {concept: weight} mapping, or a learner, which is followed as it learns more.
             A learner from an environment of other scales keeps its physical trade-offs.
+            Concepts that were added to it by now are paid at each episode's end.
     """
 
     def __new__(cls, env: Any = None, preference: Any = None) -> Any:
@@ -66,7 +68,7 @@ class LearnedReward(_Weighing, gym.Wrapper[Any, Any, Any, Any], RecordConstructo
                 "Apply it before to_sb3, or to each environment inside a VecEnv."
             )
         RecordConstructorArgs.__init__(self, _disable_deepcopy=True, preference=preference)
-        gym.Wrapper.__init__(self, env)
+        gym.Wrapper.__init__(self, with_added_concepts(env, preference))
         self.set_weights(preference)
         self._return = 0.0
 
@@ -89,7 +91,7 @@ class VectorLearnedReward(_Weighing, VectorWrapper[Any, Any, Any]):
     """What `LearnedReward` gives for a vector environment."""
 
     def __init__(self, env: VectorEnv[Any, Any, Any], preference: RewardModel | Weights) -> None:
-        super().__init__(env)
+        super().__init__(with_added_concepts(env, preference))
         self.set_weights(preference)
 
     def action_masks(self) -> Bools:

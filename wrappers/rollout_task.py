@@ -12,6 +12,7 @@ import numpy as np
 from maple_gym.core.arrays import Floats, Picture
 from maple_gym.core.concept import TYPICAL_DIFFERENCE, Weights, figure
 from maple_gym.core.errors import InputError, check_choice
+from maple_gym.core.instructions import Instructions
 from maple_gym.core.rollout import rollout
 from maple_gym.core.task import USUAL_STARTS, named_or_numbered
 from maple_gym.core.trajectory import Start, Trajectory, action_rows, stacked
@@ -43,6 +44,7 @@ _SAC = {
 class RolloutTask:
     """Implements `Task`. A start is the seed of a reset."""
 
+    starts_a_question = 0.0
     has_planner = False
     planner_names = ("", "")
     evaluation_starts = USUAL_STARTS
@@ -57,6 +59,7 @@ class RolloutTask:
         self.id = spec.id if spec else type(env.unwrapped).__name__
         self.options: Mapping[str, Any] = _plain(spec.kwargs if spec else {})
         self.concepts = scorer.concepts
+        self.instructions = Instructions(f"An agent acts in the environment {self.id}.")
         self.held_out: Mapping[str, Any] = {}
         self.training: Mapping[str, Mapping[str, Any]] = {
             "ppo": _PPO,
@@ -78,7 +81,9 @@ class RolloutTask:
     def plan(self, weights: Weights, start: Start | None = None) -> Trajectory:
         raise InputError(f"{self.id} has no planner. Train an agent, and use maple_gym.rollout.")
 
-    def alternatives(self, start: Start, rng: np.random.Generator) -> list[Trajectory]:
+    def alternatives(
+        self, start: Start, rng: np.random.Generator, people: Floats | None = None
+    ) -> list[Trajectory]:
         """Rollouts of the user's policies, and of random ones."""
         with closing(self.fresh_env()) as env:
             wanderers = [wanderer(env.action_space, rng) for _ in range(WANDERERS)]

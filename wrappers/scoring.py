@@ -1,9 +1,7 @@
 """A user's concept functions, and the checks on what they return."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import cloudpickle
@@ -11,8 +9,8 @@ import gymnasium as gym
 import numpy as np
 
 from maple_gym.core.arrays import Floats
-from maple_gym.core.concept import Concept
-from maple_gym.core.errors import InputError, first_line
+from maple_gym.core.concept import Concept, check_concepts, checked_amount
+from maple_gym.core.errors import InputError
 from maple_gym.core.rollout import Policy
 
 
@@ -58,7 +56,7 @@ class Scorer:
         policies: Sequence[Policy],
     ) -> Self:
         functions = dict(concepts) if isinstance(concepts, Mapping) else _objectives(env, concepts)
-        _check_concepts(list(functions))
+        check_concepts(list(functions))
         named = {f"The concept {concept.name!r}": given for concept, given in functions.items()}
         optional = {"task_reward": task_reward, "success": success}
         for name, given in (named | {k: v for k, v in optional.items() if v is not None}).items():
@@ -72,14 +70,14 @@ class Scorer:
     def score(self, step: Transition) -> dict[str, Any]:
         """What the step adds to `info`."""
         scaled = [
-            _number(function, step, concept.name) / concept.scale
+            checked_amount(function, step, concept.name) / concept.scale
             for concept, function in zip(self.concepts, self.functions, strict=True)
         ]
         info = {"concepts": np.array(scaled, np.float32), "task_reward": 0.0}
         if self.task_reward is not None:
-            info["task_reward"] = _number(self.task_reward, step, "task_reward")
+            info["task_reward"] = checked_amount(self.task_reward, step, "task_reward")
         if self.success is not None:
-            info["is_success"] = bool(_number(self.success, step, "success"))
+            info["is_success"] = bool(checked_amount(self.success, step, "success"))
         return info
 
     def rescaled(self, factors: Floats) -> Self:
@@ -98,39 +96,6 @@ def _unpickled(fields: bytes) -> Scorer:
     return Scorer(**cloudpickle.loads(fields))
 
 
-def _number(function: Function, step: Transition, name: str) -> float:
-    try:
-        value = function(step)
-    except Exception as error:
-        raise InputError(
-            f"The function for {name!r} raised {type(error).__name__}: {first_line(error)}."
-        ) from error
-    number = value.item() if getattr(value, "shape", None) in ((), (1,)) else value
-    if not isinstance(number, int | float) or not math.isfinite(number):
-        raise InputError(
-            f"The function for {name!r} returned {value!r:.80}; it must return one finite number."
-        )
-    return float(number)
-
-
-def _check_concepts(concepts: Sequence[Any]) -> None:
-    if not concepts:
-        raise InputError("Give at least one concept.")
-    for concept in concepts:
-        if not isinstance(concept, Concept):
-            raise InputError(
-                f"{concept!r} is not a Concept. Name and describe it, as in "
-                'Concept("upright", "The pole stays upright.").'
-            )
-        if not all(isinstance(t, str) and t.strip() for t in (concept.name, concept.description)):
-            raise InputError(f"The concept {concept.name!r} needs a name and a description.")
-        if not (isinstance(concept.scale, Real) and 0 < abs(concept.scale) < math.inf):
-            raise InputError(f"The scale of {concept.name!r} must be a finite number other than 0.")
-    names = [concept.name.lower() for concept in concepts]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise InputError(f"Two concepts are named {twice[0]!r}.")
-
-
 def _objectives(env: gym.Env[Any, Any], concepts: Any) -> dict[Concept, Function]:
     """One concept for each entry of MO-Gymnasium's vector reward."""
     if not env.has_wrapper_attr("reward_space"):
@@ -143,7 +108,7 @@ def _objectives(env: gym.Env[Any, Any], concepts: Any) -> dict[Concept, Function
         concepts = [Concept(f"objective_{k}", f"Objective {k} is high.") for k in range(count)]
     if not isinstance(concepts, Sequence) or len(concepts) != count:
         raise InputError(f"The reward has {count} entries, so give a list of {count} concepts.")
-    _check_concepts(concepts)
+    check_concepts(concepts)
     return {concept: _entry(index) for index, concept in enumerate(concepts)}
 
 

@@ -65,7 +65,13 @@ def train(
     ] = None,
     preference: Preference = None,
     questions: Annotated[int, Option(help="How many comparisons to ask for.")] = 10,
-    model: Annotated[str, Option(help="An entailment model's name or folder.")] = DEFAULT_MODEL,
+    regret: Annotated[
+        float | None, Option(help="Stop sooner, once the expected regret is this small, as 0.02.")
+    ] = None,
+    method: Annotated[str, Option(help="default, published, b-rex or another.")] = "default",
+    model: Annotated[
+        str, Option(help="An entailment model, openai:NAME, ollama:NAME, NAME@URL or chat:NAME.")
+    ] = DEFAULT_MODEL,
     agent: Annotated[str, Option(help="ppo, maskable-ppo or sac.")] = "ppo",
     steps: Annotated[
         int | None, Option(help="Training steps.", show_default="the shipped number")
@@ -91,6 +97,8 @@ def train(
             simulate=weights,
             preference=preference,
             questions=questions,
+            regret=regret,
+            method=method,
             model=model,
             agent=agent,
             steps=steps,

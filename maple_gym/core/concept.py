@@ -2,15 +2,16 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from maple_gym.core.arrays import Floats
-from maple_gym.core.errors import InputError, MapleWarning, check_choice
+from maple_gym.core.errors import InputError, MapleWarning, check_choice, first_line
 
 # Every concept is scaled so that sensible alternatives differ in it by about this much (root mean
 # square). It keeps an episode's return near 1 in size, where agents' default settings work.
@@ -43,6 +44,40 @@ class Concept:
     @property
     def label(self) -> str:
         return self.name.replace("_", " ")
+
+
+def checked_amount(function: Callable[[Any], Any], argument: Any, name: str) -> float:
+    """Call a user's function for a concept's amount."""
+    try:
+        value = function(argument)
+    except Exception as error:
+        raise InputError(
+            f"The function for {name!r} raised {type(error).__name__}: {first_line(error)}."
+        ) from error
+    number = value.item() if getattr(value, "shape", None) in ((), (1,)) else value
+    if not isinstance(number, int | float) or not math.isfinite(number):
+        raise InputError(
+            f"The function for {name!r} returned {value!r:.80}; it must return one finite number."
+        )
+    return float(number)
+
+
+def check_concepts(concepts: Sequence[Any]) -> None:
+    if not concepts:
+        raise InputError("Give at least one concept.")
+    for concept in concepts:
+        if not isinstance(concept, Concept):
+            raise InputError(
+                f"{concept!r} is not a Concept. Name and describe it, as in "
+                'Concept("upright", "The pole stays upright.").'
+            )
+        if not all(isinstance(t, str) and t.strip() for t in (concept.name, concept.description)):
+            raise InputError(f"The concept {concept.name!r} needs a name and a description.")
+        if not (isinstance(concept.scale, Real) and 0 < abs(concept.scale) < math.inf):
+            raise InputError(f"The scale of {concept.name!r} must be a finite number other than 0.")
+    names = [concept.name.lower() for concept in concepts]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"Two concepts are named {twice[0]!r}.")
 
 
 def figure(amount: float) -> str:
@@ -80,6 +115,12 @@ def weight_vector(weights: Weights, concepts: Sequence[Concept]) -> Floats:
     return np.array(values, dtype=np.float64) / length
 
 
+def relative_weights(weights: Weights, concepts: Sequence[Concept]) -> Floats:
+    """From 0 to 1, as shares of the largest. A negative one counts as 0."""
+    vector = weight_vector(weights, concepts)
+    return vector.clip(0) / np.abs(vector).max()
+
+
 def named(vector: Floats, concepts: Sequence[Concept]) -> dict[str, float]:
     return {concept.name: float(value) for concept, value in zip(concepts, vector, strict=True)}
 
@@ -89,6 +130,15 @@ def random_weights(concepts: Sequence[Concept], rng: np.random.Generator) -> Flo
     vector = rng.dirichlet(np.full(len(concepts), 0.3))
     vector *= [rng.choice([-1, 1]) if concept.signed else 1 for concept in concepts]
     return vector / np.linalg.norm(vector)
+
+
+def some_weights(
+    concepts: Sequence[Concept], count: int, rng: np.random.Generator, people: Floats | None
+) -> Floats:
+    """(count, concepts) Drawn from those of `people`, or else by `random_weights`."""
+    if people is not None:
+        return rng.choice(people, count)
+    return np.array([random_weights(concepts, rng) for _ in range(count)])
 
 
 def scale_ratios(source: Sequence[Concept], target: Sequence[Concept]) -> Floats:

@@ -42,6 +42,11 @@ def check_count(name: str, value: object, least: int) -> None:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
+def check_share(name: str, value: object) -> None:
+    if not (isinstance(value, float) and 0 < value < 1):
+        raise InputError(f"{name} must lie between 0 and 1, not {value!r}.")
+
+
 def first_line(error: BaseException) -> str:
     """Another library's error, cut to fit inside one of ours."""
     return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")

@@ -17,7 +17,7 @@ LONGEST_EPISODE = 20_000  # steps
 def rollout(env: gym.Env[Any, Any], policy: Policy, start: Start | None = None) -> Trajectory:
     """Play until the episode ends: from `start`, or else from one that `env.np_random` draws."""
     task = task_of(env)
-    _check_replayable(env)
+    check_replayable(env)
     start = task.random_start(env.np_random) if start is None else start
     observation, info = env.reset(options=start)
     actions, concepts, task_reward = [], np.zeros(len(task.concepts)), 0.0
@@ -36,7 +36,7 @@ def rollout(env: gym.Env[Any, Any], policy: Policy, start: Start | None = None) 
     )
 
 
-def _check_replayable(env: gym.Env[Any, Any]) -> None:
+def check_replayable(env: gym.Env[Any, Any]) -> None:
     while isinstance(env, gym.Wrapper) and "task" not in vars(env):
         if env.action_space != env.env.action_space:
             raise InputError(

@@ -5,7 +5,8 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from maple_gym.core.concept import Concept, Weights, random_weights
+from maple_gym.core.arrays import Floats
+from maple_gym.core.concept import Concept, Weights, some_weights
 from maple_gym.core.simulator import DiscreteSimulator, check_single
 from maple_gym.core.single import THE_ONE, DiscreteEnv
 from maple_gym.core.task import USUAL_STARTS
@@ -17,6 +18,7 @@ PLANS_A_START = 12
 
 class SimulatorTask(ABC, Generic[S]):
     concepts: tuple[Concept, ...]
+    starts_a_question = 4.0
     has_planner = True
     planner_names = ("planner", "best possible")
     evaluation_starts = USUAL_STARTS
@@ -41,9 +43,13 @@ class SimulatorTask(ABC, Generic[S]):
         spare.restart(THE_ONE)
         return spare.start(0)
 
-    def alternatives(self, start: Start, rng: np.random.Generator) -> list[Trajectory]:
+    def alternatives(
+        self, start: Start, rng: np.random.Generator, people: Floats | None = None
+    ) -> list[Trajectory]:
         """Each is the best for somebody."""
-        return [self.plan(random_weights(self.concepts, rng), start) for _ in range(PLANS_A_START)]
+        return [
+            self.plan(w, start) for w in some_weights(self.concepts, PLANS_A_START, rng, people)
+        ]
 
     def _at(self, start: Start | None) -> S:
         """A spare simulator at `start`, or else the environment's own, which must not be moved."""

@@ -5,10 +5,12 @@ from typing import Any, Protocol, cast
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.vector import VectorWrapper
 
-from maple_gym.core.arrays import Picture
+from maple_gym.core.arrays import Floats, Picture
 from maple_gym.core.concept import Concept, Weights
 from maple_gym.core.errors import InputError
+from maple_gym.core.instructions import Instructions
 from maple_gym.core.trajectory import Start, Trajectory
 
 USUAL_STARTS = 500
@@ -21,6 +23,8 @@ class Task(Protocol):
         id: The Gymnasium id.
         options: The options that the environment was made with, as JSON values.
         concepts: In the order of `info["concepts"]`.
+        instructions: What people say about it, with the weights that they mean.
+        starts_a_question: For how many starts there is time to plan between two questions.
         has_planner: Whether `plan` works.
         planner_names: What a report calls its plans for the learned weights and for the true ones.
         evaluation_starts: The most that an evaluation draws unless told.
@@ -32,11 +36,15 @@ class Task(Protocol):
     id: str
     options: Mapping[str, Any]
     concepts: tuple[Concept, ...]
+    instructions: Instructions
+    starts_a_question: float
     has_planner: bool
     planner_names: tuple[str, str]
     evaluation_starts: int
     held_out: Mapping[str, Any]
     training: Mapping[str, Mapping[str, Any]]
+
+    def __hash__(self) -> int: ...
 
     def fresh_env(self, render_mode: str | None = None) -> gym.Env[Any, Any]:
         """A single environment like this one, with a state of its own."""
@@ -47,8 +55,13 @@ class Task(Protocol):
     def plan(self, weights: Weights, start: Start | None = None) -> Trajectory:
         """The best trajectory from `start`, or from the current state, which stays unchanged."""
 
-    def alternatives(self, start: Start, rng: np.random.Generator) -> list[Trajectory]:
-        """About a dozen trajectories from `start` for a person to choose between."""
+    def alternatives(
+        self, start: Start, rng: np.random.Generator, people: Floats | None = None
+    ) -> list[Trajectory]:
+        """About a dozen trajectories from `start` for a person to choose between.
+
+        A planner makes them for anybody, or for `people`: (people, concepts) plausible weights.
+        """
 
     def baselines(self, start: Start) -> dict[str, Trajectory]:
         """What one would do knowing no preference, by name. The first is the one to beat."""
@@ -64,7 +77,9 @@ class Task(Protocol):
 
 
 def find_task(env: Any) -> Task | None:
-    vector = getattr(env, "unwrapped", env)
+    while isinstance(env, VectorWrapper) and not hasattr(env, "task"):
+        env = env.env
+    vector: Any = env if isinstance(env, VectorWrapper) else getattr(env, "unwrapped", env)
     try:
         if isinstance(env, gym.Env):
             found = env.get_wrapper_attr("task")

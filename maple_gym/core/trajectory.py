@@ -65,7 +65,7 @@ class Trajectory:
 
     @property
     def step_concepts(self) -> Floats:
-        """(steps, concepts)"""
+        """(steps, concepts) Without any that were added to a learner, which have no steps."""
         return self._steps[1]
 
     @cached_property
@@ -100,7 +100,8 @@ class Trajectory:
             return self.record
         with closing(self.task.fresh_env()) as env:
             observations, infos = zip(*self.replay(env), strict=True)
-        concepts = np.reshape([info["concepts"] for info in infos[1:]], (-1, len(self.concepts)))
+            count = len(env.get_wrapper_attr("task").concepts)
+        concepts = np.reshape([info["concepts"] for info in infos[1:]], (-1, count))
         return stacked(env.observation_space, observations), concepts
 
 

@@ -1,13 +1,15 @@
 """A question for a person, and their answer."""
 
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from maple_gym.core.errors import InputError, check_choice
 from maple_gym.core.trajectory import Trajectory
 
 Choice = Literal["first", "second", "equal", "skip"]
+CHOICES: tuple[Choice, ...] = get_args(Choice)
 LONGEST_TEXT = 2000  # characters
 
 
@@ -16,14 +18,26 @@ def check_text(kind: str, text: object) -> None:
         raise InputError(f"The {kind} must be text, not {text!r}.")
     if len(text) > LONGEST_TEXT:
         raise InputError(f"The {kind} has {len(text):,} characters; the limit is {LONGEST_TEXT:,}.")
+    if re.search("[\ud800-\udfff]", text):
+        raise InputError(f"The {kind} holds bytes that are not text. Check its encoding.")
 
 
 @dataclass(frozen=True)
 class Query:
-    """Which of two trajectories from the same start is better?"""
+    """Which of two trajectories from the same start is better?
+
+    Attributes:
+        belief: What the learner believes so far, in a sentence, so that the person can stop it.
+    """
 
     first: Trajectory
     second: Trajectory
+    belief: str = field(default="", compare=False)
+
+    @property
+    def identity(self) -> frozenset[str]:
+        """The same for the same two trajectories, in either order, saved or not."""
+        return frozenset((self.first.fingerprint, self.second.fingerprint))
 
 
 @dataclass(frozen=True)
@@ -33,7 +47,7 @@ class Feedback:
     Attributes:
         choice: "first", "second", "equal" or "skip".
         explanation: Why, in the person's words. It updates the prior.
-        difficulty: What made the question hard. It is saved with the answer.
+        difficulty: What made the question hard. An oracle learns from it.
     """
 
     choice: Choice
@@ -41,10 +55,11 @@ class Feedback:
     difficulty: str = ""
 
     def __post_init__(self) -> None:
-        check_choice("choice", self.choice, get_args(Choice))
+        check_choice("choice", self.choice, CHOICES)
         check_text("explanation", self.explanation)
         check_text("difficulty", self.difficulty)
 
 
+Answer = tuple[Query, Feedback]
 # A teacher returns None to say that they have answered enough.
 Teacher = Callable[[Query], Feedback | None]

@@ -3,7 +3,8 @@
 import os
 import secrets
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -11,32 +12,39 @@ from typing import Any, Self
 import numpy as np
 
 from maple_gym.core.arrays import Floats
-from maple_gym.core.concept import named, scale_ratios, warn_of_constant, weight_vector
-from maple_gym.core.errors import InputError, MapleError, MapleWarning, check_count
+from maple_gym.core.concept import (
+    Concept,
+    Weights,
+    check_concepts,
+    named,
+    scale_ratios,
+    warn_of_constant,
+    weight_vector,
+)
+from maple_gym.core.errors import InputError, MapleError, MapleWarning, check_count, check_share
 from maple_gym.core.task import task_of
 from maple_gym.core.trajectory import Trajectory
-from maple_gym.language import DEFAULT_MODEL, LanguageModel
-from maple_gym.preferences.feedback import Feedback, Query, Teacher, check_text
-from maple_gym.preferences.likelihood import VOTES, Differences
-from maple_gym.preferences.posterior import sample_posterior
-from maple_gym.preferences.prior import Particles, Prior
-from maple_gym.preferences.questions import (
-    Pool,
-    identity,
-    information_gain,
-    supplied_queries,
-    task_queries,
-)
+from maple_gym.language import DEFAULT_MODEL, Context, LanguageModel, model_named
+from maple_gym.preferences.added import AddedConcept, Function, extended, parts, with_totals
+from maple_gym.preferences.belief import Belief, varying_in_either
+from maple_gym.preferences.explanation import Explanation, in_a_sentence
+from maple_gym.preferences.feedback import Answer, Feedback, Query, Teacher, check_text
+from maple_gym.preferences.methods import Method, method_named
+from maple_gym.preferences.oracle import Oracle
+from maple_gym.preferences.pool import Pool, proposals, supplied_pool, task_pool
 from maple_gym.preferences.saved import (
+    SavedAdded,
     SavedAnswer,
     SavedEnvironment,
+    SavedModel,
     SavedPreference,
-    SavedTrajectory,
+    SavedReading,
 )
-from maple_gym.preferences.words import Words
+from maple_gym.preferences.selection import oracle_guided, ranked
+from maple_gym.preferences.words import Words, checked_examples
 
 PathLike = str | os.PathLike[str]
-_POOL, _POSTERIOR, _ORDER = range(3)  # independent random streams
+_PROPOSALS, _POSTERIOR, _RANKING, _ORDER = range(4)  # independent random streams
 
 
 class NoQuestionsLeftError(MapleError):
@@ -50,10 +58,13 @@ class Maple:
         env: Any maple-gym environment, wrapped or not. Its state is never changed.
         instruction: What the person wants, in English. Without one the prior is flat.
         seed: The same seed, words and answers give the same questions and weights.
-        model: An entailment model's Hugging Face name or folder, or any `LanguageModel`.
+        method: "default", "published", another of `METHODS`, or a `Method`.
+        model: An entailment model's name or folder, a `ChatModel`'s name, or a `LanguageModel`.
+        examples: Earlier (instruction, weights) pairs, which join the task's own.
         trajectories: Ask about these, in place of the task's own plans or rollouts.
 
     Attributes:
+        task: The environment's, with any concepts that were added.
         answers: Each query that it was told about, with the feedback, in order.
     """
 
@@ -63,27 +74,45 @@ class Maple:
         instruction: str | None = None,
         *,
         seed: int | None = None,
+        method: str | Method = "default",
         model: str | LanguageModel = DEFAULT_MODEL,
+        examples: Iterable[tuple[str, Weights]] = (),
         trajectories: Iterable[Trajectory] | None = None,
     ) -> None:
         self.task = task_of(env)
-        self.concepts = self.task.concepts
         self.instruction = "" if instruction is None else instruction
         self.seed = secrets.randbits(32) if seed is None else seed
+        self.method = method_named(method)
+        self.model = model_named(model) if isinstance(model, str) else model
         check_text("instruction", self.instruction)
         check_count("seed", self.seed, 0)
-        self._supplied = None if trajectories is None else self._checked(trajectories)
-        self.answers: list[tuple[Query, Feedback]] = []
-        # A preference stays in the scales of the place where it began, wherever it is loaded.
+        self.answers: list[Answer] = []
+        self._examples = checked_examples(examples, self.concepts)
+        self._supplied = None if trajectories is None else with_totals(self.task, trajectories, 2)
         self._home = SavedEnvironment(id=self.task.id, options=dict(self.task.options))
         self._home_concepts = self.concepts
-        self._words = Words(model, self.concepts)
+        self._words = Words(self.model, self.method, self._context)
         self._words.read_instruction(self.instruction)
+        self._revise()
 
-    def learn(self, teacher: Teacher, budget: int = 10, *, save_to: PathLike | None = None) -> Self:
-        """Ask up to `budget` more questions. With `save_to`, each answer is on disk at once."""
+    def learn(
+        self,
+        teacher: Teacher,
+        budget: int = 10,
+        *,
+        regret: float | None = None,
+        save_to: PathLike | None = None,
+    ) -> Self:
+        """Ask until `budget` more are asked, the teacher returns None, or `regret` is reached.
+
+        With `save_to`, each answer is on disk at once.
+        """
         check_count("budget", budget, 0)
+        if regret is not None:
+            check_share("regret", regret)
         for _ in range(budget):
+            if regret is not None and self.regret <= regret:
+                break
             try:
                 query = self.ask()
             except NoQuestionsLeftError as error:
@@ -96,17 +125,17 @@ class Maple:
         return self
 
     def ask(self) -> Query:
-        """The question not yet asked whose answer would tell the most."""
-        asked = {identity(query) for query, _ in self.answers}
-        queries = [query for key, query in self._pool.items() if key not in asked]
-        if not queries:
+        """The best question not yet asked. It stays the same until the next `tell`."""
+        query = oracle_guided(self.candidates(), self.oracle, self.method.oracle)
+        if query is None:
             raise NoQuestionsLeftError(
                 f"No question is left after {len(self.answers)}: there are no more pairs of "
                 "trajectories that differ."
             )
-        query = queries[information_gain(self._differences(queries), self._posterior).argmax()]
-        swap = self._rng(_ORDER, len(self.answers)).random() < 0.5  # people favour a position
-        return Query(query.second, query.first) if swap else query
+        first, second = query.first, query.second
+        if self._rng(_ORDER).random() < 0.5:  # people favour a position
+            first, second = second, first
+        return Query(first, second, in_a_sentence(self.belief))
 
     def tell(self, query: Query, feedback: Feedback, *, save_to: PathLike | None = None) -> None:
         """Take an answer. Its explanation, if it has one, updates the prior."""
@@ -115,15 +144,58 @@ class Maple:
                 f'tell takes a Query and a Feedback, such as Feedback("first"), not {feedback!r} '
                 f"for a {type(query).__name__}."
             )
-        self._checked([query.first, query.second])
+        query = self._with_totals(query)
         try:
             self.answers.append((query, feedback))
             self._revise(save_to)
-            if self._words.read_explanations([told.explanation for told in self.feedback]):
+            if self._read_words():
                 self._revise(save_to)
         except KeyboardInterrupt:
             self._revise(save_to)
             raise
+
+    def candidates(self) -> Iterator[Query]:
+        """The questions not yet asked, in the order of the method's rule."""
+        plans = self.method.source == "planner" and self._supplied is None
+        pools = [self._pool, self._proposals] if plans else [self._pool]
+        asked = {query.identity for query, _ in self.answers}
+        queries = ranked(pools, self.method.rule, self.belief, self._rng(_RANKING))
+        return (query for query in queries if query.identity not in asked)
+
+    def explain(self, query: Query | None = None) -> Explanation:
+        """What it believes and why, with its reasons for one side of `query` or of a trade-off."""
+        query = query and self._with_totals(query)
+        return Explanation.of(self.belief, self._pool, self._words.unmet, query)
+
+    def add_concept(
+        self,
+        concept: Concept,
+        function: Function | None = None,
+        *,
+        good: Iterable[Trajectory] = (),
+        bad: Iterable[Trajectory] = (),
+    ) -> None:
+        """Learn a weight for one more concept. Earlier answers and words are taken in afresh.
+
+        It is scored by a `function` of a trajectory, by likeness to some trajectories that are
+        `good` and `bad` in it, or else by the language model from its description.
+        """
+        check_concepts([*self.concepts, concept])
+        added = AddedConcept.of(concept, self.model, function, good, bad).fitted(self._pool.groups)
+        task = extended(self.task, added)
+        answers = [(Query(*task.scored([q.first, q.second])), told) for q, told in self.answers]
+        self._supplied = self._supplied and task.scored(self._supplied)
+        self.task, self.answers = task, answers
+        self._home_concepts += (added.concept,)
+        self._words.context = self._context
+        del self._pool
+        self._revise()
+        if self._read_words():
+            self._revise()
+
+    @property
+    def concepts(self) -> tuple[Concept, ...]:
+        return self.task.concepts
 
     @property
     def feedback(self) -> list[Feedback]:
@@ -132,43 +204,45 @@ class Maple:
     @property
     def weights(self) -> dict[str, float]:
         """The posterior mean, at unit length."""
-        return named(self.weight_vector, self.concepts)
+        return named(self.belief.weights, self.concepts)
 
-    @cached_property
+    @property
     def weight_vector(self) -> Floats:
-        return self._here(self._home_weights)
+        return self.belief.weights
 
     @property
     def samples(self) -> Floats:
         """(particles, concepts) Equally likely weights from the posterior, of unit length."""
-        return self._here(self._posterior.weights)
+        return self.belief.samples
 
     def intervals(self, probability: float = 0.9) -> dict[str, tuple[float, float]]:
-        """Each weight's central credible interval."""
-        low, high = np.quantile(
-            self.samples, [0.5 - probability / 2, 0.5 + probability / 2], axis=0
-        )
-        return {c.name: (float(low[k]), float(high[k])) for k, c in enumerate(self.concepts)}
+        """Each weight's shortest credible interval."""
+        return self.belief.intervals(probability)
+
+    @property
+    def regret(self) -> float:
+        """What choosing by `weights` is expected to lose, as a share of what chance would."""
+        return self._pool.regret(self.samples, self.weight_vector)
+
+    @property
+    def oracle(self) -> Oracle:
+        """Says of a query whether the language model thinks that this person could answer it."""
+        return Oracle(self.model, self._words.context, self.answers)
 
     def save(self, path: PathLike) -> None:
         """Write JSON. Whatever interrupts it, the file is either the old one or the new."""
-        answers = [
-            SavedAnswer(
-                first=SavedTrajectory.of(query.first, self._ratios),
-                second=SavedTrajectory.of(query.second, self._ratios),
-                feedback=feedback,
-            )
-            for query, feedback in self.answers
-        ]
         SavedPreference(
-            weights=named(self._home_weights, self.concepts),
+            weights=named(self.belief.home_weights, self.concepts),
             instruction=self.instruction,
             environment=self._home,
             concepts=self._home_concepts,
+            added=[SavedAdded.of(one) for one in parts(self.task)[1]],
             seed=self.seed,
-            model=self._words.model.name,
-            readings=self._words.readings,
-            answers=answers,
+            method=self.method,
+            model=SavedModel.of(self.model),
+            examples=self._examples,
+            readings=[SavedReading.of(*item) for item in self._words.readings.items()],
+            answers=[SavedAnswer.of(answer, self.belief.ratios) for answer in self.answers],
         ).write(Path(path))
 
     @classmethod
@@ -178,74 +252,66 @@ class Maple:
         env: Any,
         *,
         model: str | LanguageModel | None = None,
+        functions: Mapping[str, Function] | None = None,
         trajectories: Iterable[Trajectory] | None = None,
     ) -> Self:
-        """Carry on from a file. Under other scales the weights keep their physical trade-offs."""
+        """Carry on from a file. Under other scales the weights keep their physical trade-offs.
+
+        A server that the file names is asked nothing unless it is named again as the `model`.
+        `functions` are those of added concepts, by name.
+        """
         saved = SavedPreference.read(Path(path))
-        learner = cls(env, seed=saved.seed, model=model or saved.model, trajectories=trajectories)
-        learner.instruction = saved.instruction
-        learner._home, learner._home_concepts = saved.environment, saved.concepts
-        learner._words.readings = saved.readings
-        task, ratios = learner.task, learner._ratios
-        learner.answers = [
-            (Query(a.first.restored(task, ratios), a.second.restored(task, ratios)), a.feedback)
-            for a in saved.answers
-        ]
-        learner._home_weights = weight_vector(saved.weights, saved.concepts)
-        return learner
-
-    @cached_property
-    def _posterior(self) -> Particles:
-        texts = [self.instruction, *(feedback.explanation for feedback in self.feedback)]
-        prior = Prior.from_readings(self.concepts, self._words.emphases(texts))
-        differences = self._differences([query for query, _ in self.answers])
-        votes = np.reshape([VOTES[feedback.choice] for feedback in self.feedback], (-1, 2))
-        return sample_posterior(prior, differences, votes, self._rng(_POSTERIOR))
-
-    @cached_property
-    def _home_weights(self) -> Floats:
-        return weight_vector(self._posterior.weights.mean(axis=0), self.concepts)
+        model = model or saved.model.restored()
+        self = cls(env, seed=saved.seed, method=saved.method, model=model)
+        self.task = extended(
+            parts(self.task)[0], *saved.added_concepts(self.model, functions or {})
+        )
+        self.instruction, self._examples = saved.instruction, saved.examples
+        self._home, self._home_concepts = saved.environment, saved.concepts
+        ratios = scale_ratios(saved.concepts, self.concepts)
+        self.answers = [answer.restored(self.task, ratios) for answer in saved.answers]
+        self._supplied = None if trajectories is None else with_totals(self.task, trajectories, 2)
+        self._words.context = self._context
+        self._words.readings = dict(reading.restored() for reading in saved.readings)
+        self._revise()
+        self.belief = replace(self.belief, stated=weight_vector(saved.weights, saved.concepts))
+        return self
 
     @cached_property
     def _pool(self) -> Pool:
         warn_of_constant(self.concepts, "no answer can tell how much that matters")
-        if self._supplied is not None:
-            return supplied_queries(self._supplied, self._rng(_POOL))
-        return task_queries(self.task, self._rng(_POOL))
+        return task_pool(self.task) if self._supplied is None else supplied_pool(self._supplied)
 
     @cached_property
-    def _ratios(self) -> Floats:
-        return scale_ratios(self._home_concepts, self.concepts)
+    def _proposals(self) -> Pool:
+        return proposals(self.task, len(self.answers), self.samples, self._rng(_PROPOSALS))
 
-    def _checked(self, trajectories: Iterable[Trajectory]) -> list[Trajectory]:
-        given = list(trajectories)
-        for trajectory in given:
-            if not isinstance(trajectory, Trajectory):
-                raise InputError(
-                    f"Expected a Trajectory, not a {type(trajectory).__name__}. Make one with "
-                    "maple_gym.rollout(env, policy) or task.recorded(observations, actions)."
-                )
-            if trajectory.task.concepts != self.concepts:
-                raise InputError(
-                    "A trajectory comes from an environment with other concepts or scales."
-                )
-        if len(given) < 2:
-            raise InputError(f"Comparing takes at least 2 trajectories, not {len(given)}.")
-        return given
+    @property
+    def _context(self) -> Context:
+        known = self.task.instructions
+        return Context(known.setting, self.concepts, (*known.examples, *self._examples))
 
-    def _here(self, home_weights: Floats) -> Floats:
-        weights = home_weights * self._ratios
-        return weights / np.linalg.norm(weights, axis=-1, keepdims=True)
+    def _with_totals(self, query: Query) -> Query:
+        first, second = with_totals(self.task, [query.first, query.second])
+        return replace(query, first=first, second=second)
 
-    def _differences(self, queries: list[Query]) -> Differences:
-        differences = Differences.of(queries, len(self.concepts))
-        return differences._replace(concepts=differences.concepts * self._ratios)
+    def _read_words(self) -> bool:
+        return self._words.catch_up(self.instruction, [told.explanation for told in self.feedback])
 
-    def _revise(self, save_to: PathLike | None) -> None:
-        for belief in ("_posterior", "_home_weights", "weight_vector"):
-            vars(self).pop(belief, None)
+    def _revise(self, save_to: PathLike | None = None) -> None:
+        vars(self).pop("_proposals", None)
+        varying = varying_in_either(self._home_concepts, self.concepts)
+        choices = sum(told.choice in ("first", "second") for told in self.feedback)
+        self.belief = Belief(
+            self.concepts,
+            scale_ratios(self._home_concepts, self.concepts),
+            self._words.prior(self.instruction, varying, choices),
+            self.method.likelihood(varying),
+            tuple(self.answers),
+            seed=(self.seed, _POSTERIOR),
+        )
         if save_to is not None:
             self.save(save_to)
 
-    def _rng(self, *stream: int) -> np.random.Generator:
-        return np.random.default_rng([self.seed, *stream])
+    def _rng(self, stream: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, stream, len(self.answers)])

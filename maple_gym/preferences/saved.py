@@ -1,6 +1,8 @@
 """The preference file: versioned JSON."""
 
 import json
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -9,11 +11,16 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, m
 
 from maple_gym.core.arrays import Floats
 from maple_gym.core.concept import Concept, weight_vector
-from maple_gym.core.errors import InputError, first_line
+from maple_gym.core.errors import InputError, check_choice, first_line
 from maple_gym.core.files import write_text
+from maple_gym.core.instructions import Example
 from maple_gym.core.task import Task
 from maple_gym.core.trajectory import Trajectory
-from maple_gym.preferences.feedback import Feedback
+from maple_gym.language import ChatModel, LanguageModel, Reading, model_named
+from maple_gym.preferences.added import AddedConcept, Function, absent_function
+from maple_gym.preferences.feedback import Answer, Feedback, Query
+from maple_gym.preferences.methods import Method
+from maple_gym.preferences.words import Texts
 
 VERSION = 1
 LARGEST_BYTES = 64_000_000
@@ -56,6 +63,62 @@ class SavedAnswer(_Strict):
     second: SavedTrajectory
     feedback: Feedback
 
+    @classmethod
+    def of(cls, answer: Answer, ratios: Floats) -> Self:
+        query, feedback = answer
+        first, second = (SavedTrajectory.of(one, ratios) for one in (query.first, query.second))
+        return cls(first=first, second=second, feedback=feedback)
+
+    def restored(self, task: Task, ratios: Floats) -> Answer:
+        first, second = (one.restored(task, ratios) for one in (self.first, self.second))
+        return Query(first, second), self.feedback
+
+
+class SavedReading(_Strict):
+    texts: Texts
+    weights: Annotated[list[list[Annotated[float, Field(ge=0, le=1)]]], Field(min_length=1)]
+    unmet: list[str]
+
+    @classmethod
+    def of(cls, texts: Texts, reading: Reading) -> Self:
+        return cls(texts=texts, weights=reading.weights.tolist(), unmet=list(reading.unmet))
+
+    def restored(self) -> tuple[Texts, Reading]:
+        return self.texts, Reading(np.array(self.weights), self.unmet)
+
+
+class SavedModel(_Strict):
+    """With the settings under which a chat model's replies are cached."""
+
+    name: str
+    samples: int | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
+
+    @classmethod
+    def of(cls, model: LanguageModel) -> Self:
+        fields = cls.model_fields if isinstance(model, ChatModel) else ["name"]
+        return cls(**{field: getattr(model, field) for field in fields})
+
+    def restored(self) -> LanguageModel:
+        """Anybody may have written the file, so it cannot send the user's words to a server."""
+        model = model_named(self.name)
+        if not isinstance(model, ChatModel):
+            return model
+        return replace(model, **self.model_dump(exclude_none=True), cached_only=model.is_remote)
+
+
+class SavedAdded(_Strict):
+    """How an added concept is scored."""
+
+    has_function: bool
+    good: list[str]
+    bad: list[str]
+
+    @classmethod
+    def of(cls, one: AddedConcept) -> Self:
+        return cls(has_function=one.function is not None, good=list(one.good), bad=list(one.bad))
+
 
 class SavedPreference(_Strict):
     """Every number is in the scales of `concepts`: those of the place where learning began."""
@@ -66,20 +129,40 @@ class SavedPreference(_Strict):
     instruction: str
     environment: SavedEnvironment
     concepts: tuple[Concept, ...]
+    added: list[SavedAdded]  # for the last of the concepts
     seed: Annotated[int, Field(ge=0)]
-    model: str
-    readings: dict[str, list[Annotated[float, Field(ge=0, le=1)]]]  # each text's emphasis
+    method: Method
+    model: SavedModel
+    examples: list[Example]
+    readings: list[SavedReading]
     answers: list[SavedAnswer]
 
     @model_validator(mode="after")
     def _fits_its_concepts(self) -> Self:
-        weight_vector(self.weights, self.concepts)
+        for weights in (self.weights, *(example.weights for example in self.examples)):
+            weight_vector(weights, self.concepts)
         totals = [t.concepts for answer in self.answers for t in (answer.first, answer.second)]
-        if any(len(row) != len(self.concepts) for row in [*totals, *self.readings.values()]):
-            raise ValueError("a trajectory or a reading does not have one number a concept")
+        if any(len(row) != len(self.concepts) for row in totals):
+            raise ValueError("a trajectory does not have one number a concept")
+        for reading in self.readings:  # one may be older than a concept
+            rows, columns = np.shape(reading.weights)
+            if not 0 < columns <= len(self.concepts) or (self.method.ranges and rows != 2):
+                raise ValueError("a reading does not fit the concepts or the method")
+        if len(self.added) >= len(self.concepts):
+            raise ValueError("more concepts were added than there are")
         if not all(0 < abs(concept.scale) < np.inf for concept in self.concepts):
             raise ValueError("a concept's scale is zero or not finite")
         return self
+
+    def added_concepts(
+        self, model: LanguageModel, functions: Mapping[str, Function]
+    ) -> list[AddedConcept]:
+        pairs = list(zip(self.concepts[::-1], self.added[::-1], strict=False))[::-1]
+        needed = {c.name: absent_function(c.name) for c, how in pairs if how.has_function}
+        for name in functions:
+            check_choice("concept with a function", name, needed)
+        given = needed | dict(functions)
+        return [AddedConcept(c, model, given.get(c.name), how.good, how.bad) for c, how in pairs]
 
     def write(self, path: Path) -> None:
         write_text(path, json.dumps(self.model_dump(), indent=1) + "\n")

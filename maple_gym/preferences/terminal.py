@@ -53,6 +53,8 @@ class TerminalTeacher:
 
     def _show(self, console: Console, query: Query) -> None:
         task, pair = query.first.task, (query.first, query.second)
+        if query.belief:
+            console.print(f"\nSo far: {query.belief}", style="dim")
         console.print("\nWhich do you prefer?", style="bold")
         for number, trajectory in enumerate(pair, start=1):
             console.print(Text.assemble((f"{number}. ", "bold"), task.describe(trajectory)))

@@ -13,6 +13,7 @@ from gymnasium.vector import SyncVectorEnv, VectorEnv
 
 from maple_gym.core.errors import InputError, check_choice, first_line
 from maple_gym.core.task import task_of
+from maple_gym.wrappers.added import AddedConcepts, VectorAddedConcepts
 
 
 def make_single(env_id: str, options: Mapping[str, Any]) -> gym.Env[Any, Any]:
@@ -32,6 +33,8 @@ def make_single(env_id: str, options: Mapping[str, Any]) -> gym.Env[Any, Any]:
 
 def make_batch(env: gym.Env[Any, Any], size: int) -> VectorEnv[Any, Any, Any]:
     """Of environments like `env`: the native batch where it has one, or else copies."""
+    if isinstance(env, AddedConcepts) and native_spec(env.env):
+        return VectorAddedConcepts(make_batch(env.env, size), env.task.added)
     if (spec := native_spec(env)) is None:
         return SyncVectorEnv([partial(deepcopy, env)] * size)
     return gym.make_vec(spec, size)

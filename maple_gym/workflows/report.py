@@ -17,7 +17,8 @@ from maple_gym.core.arrays import Picture
 from maple_gym.core.concept import figure
 from maple_gym.core.files import write_text
 from maple_gym.preferences.learner import Maple
-from maple_gym.workflows.charts import curve_chart, weights_chart
+from maple_gym.preferences.picture import weights_chart
+from maple_gym.workflows.charts import curve_chart
 from maple_gym.workflows.evaluation import Evaluation
 
 NEGLIGIBLE = 1e-4  # a difference in cost that is only rounding
@@ -84,10 +85,10 @@ def write_report(path: Path, outcome: Outcome) -> None:
         planners=task.planner_names if task.has_planner else (),
         figure=figure,
         changed=len(changed),
-        constant=[concept.label for concept in task.concepts if concept.constant],
+        explanation=learner.explain(),
         example={name: shown_by.describe(trajectory) for name, trajectory in example.items()},
         picture=_embedded(shown_by.draw(list(example.values()), list(example))),
-        weights_chart=_embedded(weights_chart(learner, outcome.true_weights)),
+        weights_chart=_embedded(weights_chart(learner.belief, outcome.true_weights)),
         curve_chart=_embedded(curve_chart(outcome.curve, has_goal)),
     )
     write_text(path, page)

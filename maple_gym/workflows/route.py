@@ -44,10 +44,10 @@ def route(
     if preference is not None:
         from maple_gym.preferences.learner import Maple
 
-        weights = Maple.load(preference, env).weights
+        learner = Maple.load(preference, env)
+        best = learner.task.plan(learner.weights)
     else:
-        weights = stated_weights(QUICKEST if weights is None else weights, task.concepts)
-    best = task.plan(weights)
+        best = task.plan(stated_weights(QUICKEST if weights is None else weights, task.concepts))
     line = task.route(best)
     feature = geojson(line)
     if path and path.suffix.lower() == ".png":

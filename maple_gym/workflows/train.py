@@ -13,12 +13,13 @@ from maple_gym import agents
 from maple_gym.agents.factory import check_device, check_spaces
 from maple_gym.core.advice import Adviser
 from maple_gym.core.concept import Weights, named, weight_vector
-from maple_gym.core.errors import InputError, check_choice, check_count
+from maple_gym.core.errors import InputError, check_choice, check_count, check_share
 from maple_gym.core.files import atomic_write, write_text
 from maple_gym.core.task import task_of
-from maple_gym.language import DEFAULT_MODEL
+from maple_gym.language import DEFAULT_MODEL, model_named
 from maple_gym.preferences.feedback import Feedback, Query, Teacher, check_text
 from maple_gym.preferences.learner import Maple
+from maple_gym.preferences.methods import METHODS
 from maple_gym.preferences.simulated import SimulatedTeacher
 from maple_gym.preferences.terminal import TerminalTeacher
 from maple_gym.workflows.environments import make_batch, make_single
@@ -27,6 +28,7 @@ from maple_gym.workflows.folder import RunFolder
 from maple_gym.workflows.progress import Display, LearningCurve
 from maple_gym.workflows.report import Outcome, write_report
 from maple_gym.wrappers import LearnedReward
+from maple_gym.wrappers.added import with_added_concepts
 
 
 def train(
@@ -39,6 +41,8 @@ def train(
     teacher: Teacher | None = None,
     preference: str | os.PathLike[str] | None = None,
     questions: int = 10,
+    regret: float | None = None,
+    method: str = "default",
     model: str = DEFAULT_MODEL,
     agent: str = "ppo",
     steps: int | None = None,
@@ -53,12 +57,16 @@ def train(
     result. Called again after an interruption, it keeps the answers and trains afresh.
     """
     check_choice("agent", agent, agents.AGENTS)
+    check_choice("method", method, METHODS)
     check_count("questions", questions, 0)
     check_count("seed", seed, 0)
+    if regret is not None:
+        check_share("regret", regret)
     if steps is not None:
         check_count("steps", steps, 1)
     check_text("instruction", instruction)
     check_device(device)
+    model_named(model)
     if preference is not None and (instruction or teacher):
         raise InputError("A saved preference is used as it is. Drop the instruction or teacher.")
     if simulate is not None and teacher is not None:
@@ -67,9 +75,12 @@ def train(
     display, folder, options = Display(quiet), RunFolder(Path(out)), dict(options or {})
     display.say(f"Preparing {env_id}...")
     env = make_single(env_id, options)
+    given = None if preference is None else Maple.load(preference, env)
+    held_out = dict(task_of(env).held_out)
+    unseen = make_single(env_id, options | held_out) if held_out else env
+    env, unseen = (with_added_concepts(each, given) for each in (env, unseen))
     task, recipe = task_of(env), agents.recipe_for(agent, env)
     envs, steps = make_batch(env, recipe.num_envs), steps or recipe.steps
-    unseen = make_single(env_id, options | dict(task.held_out)) if task.held_out else env
     # Anything that cannot work should fail before a person is asked.
     check_spaces(agent, env.observation_space, env.action_space)
     if agent == "maskable-ppo" and not env.has_wrapper_attr("action_masks"):
@@ -78,22 +89,22 @@ def train(
     true = (
         None if simulate is None else named(weight_vector(simulate, task.concepts), task.concepts)
     )
-    given = None if preference is None else Maple.load(preference, envs)
     settings = {
         "environment": env_id,
         "options": task.options,
         "instruction": instruction,
+        "method": method,
         "simulate": true,
         "preference": given and given.weights,
         "seed": seed,
     }
 
     with folder.claimed(settings), closing(env), closing(envs), closing(unseen):
-        learner = given or _begin(envs, instruction, model, seed, folder, display)
+        learner = given or _begin(envs, instruction, method, model, seed, folder, display)
         learner.save(folder.preference)
         if given is None:
             teacher = SimulatedTeacher(simulate, seed=seed) if simulate is not None else teacher
-            _question(learner, teacher, questions, folder, display)
+            _question(learner, teacher, questions, regret, folder, display)
         display.say(f"Learned: {_leading(learner.weights)}")
 
         with display.bar(f"Training {agent}", steps) as advance, _one_thread():
@@ -118,26 +129,39 @@ def train(
 
 
 def _begin(
-    env: Any, instruction: str, model: str, seed: int, folder: RunFolder, display: Display
+    env: Any,
+    instruction: str,
+    method: str,
+    model: str,
+    seed: int,
+    folder: RunFolder,
+    display: Display,
 ) -> Maple:
     if folder.preference.exists():
-        learner = Maple.load(folder.preference, env)
+        learner = Maple.load(folder.preference, env, model=model)
         display.say(f"Carrying on from {len(learner.answers)} saved answers.")
     elif instruction.strip():
         display.say(f"Reading {instruction!r}...")
-        learner = Maple(env, instruction, seed=seed, model=model)
+        learner = Maple(env, instruction, seed=seed, method=method, model=model)
         display.say(f"From the words alone: {_leading(learner.weights)}")
     else:
-        learner = Maple(env, seed=seed, model=model)
+        learner = Maple(env, seed=seed, method=method, model=model)
     return learner
 
 
 def _question(
-    learner: Maple, teacher: Teacher | None, questions: int, folder: RunFolder, display: Display
+    learner: Maple,
+    teacher: Teacher | None,
+    questions: int,
+    regret: float | None,
+    folder: RunFolder,
+    display: Display,
 ) -> None:
     left = max(questions - len(learner.answers), 0)
     if teacher is None:  # a live bar would draw over the prompt
-        learner.learn(TerminalTeacher(folder.question), left, save_to=folder.preference)
+        learner.learn(
+            TerminalTeacher(folder.question), left, regret=regret, save_to=folder.preference
+        )
         folder.question.unlink(missing_ok=True)
         return
     with display.bar(f"Asking {left} questions", left) as advance:
@@ -146,7 +170,7 @@ def _question(
             advance(1)
             return teacher(query)
 
-        learner.learn(counted, left, save_to=folder.preference)
+        learner.learn(counted, left, regret=regret, save_to=folder.preference)
 
 
 @contextmanager

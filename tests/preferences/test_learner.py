@@ -1,29 +1,82 @@
+import pickle
+from collections import defaultdict
+from dataclasses import replace
+
 import gymnasium as gym
 import numpy as np
 import pytest
 
-from maple_gym import Feedback, InputError, Maple, MapleWarning, SimulatedTeacher, task_of
-from maple_gym.core.concept import random_weights
-from maple_gym.preferences.questions import identity, task_queries
+from maple_gym import Feedback, InputError, Maple, MapleWarning, Query, SimulatedTeacher, task_of
+from maple_gym.core.concept import weight_vector
+from maple_gym.preferences.methods import METHODS, Method
+from maple_gym.preferences.pool import task_pool
+from maple_gym.workflows.metrics import Yardstick
 from tests.fakes import KeywordModel
+from tests.preferences.test_selection import trajectories
+
+TRUE = {"safety": 2, "scenic": 1}
 
 
-def test_answers_find_the_weights_and_active_questions_find_them_sooner(env, task):
-    rng, pool = (
-        np.random.default_rng(0),
-        list(task_queries(task, np.random.default_rng(1)).values()),
-    )
-    flat, active, passive = [], [], []
-    for seed in range(8):
-        true = random_weights(task.concepts, rng) * [not c.constant for c in task.concepts]
-        true /= np.linalg.norm(true)
-        teacher, told = SimulatedTeacher(true, seed=seed), Maple(env, seed=seed)
-        flat.append(1 - told.weight_vector @ true)
-        for query in rng.permutation(pool)[:20]:
-            told.tell(query, teacher(query))
-        passive.append(1 - told.weight_vector @ true)
-        active.append(1 - Maple(env, seed=seed).learn(teacher, 20).weight_vector @ true)
-    assert np.mean(active) < 0.85 * np.mean(passive) < 0.7 * np.mean(flat)
+def test_every_method_learns_and_the_default_learns_soonest(env, task):
+    yardstick, scores = Yardstick.of(task), defaultdict(list)
+    for seed, person in enumerate(task.instructions.tune[:4]):
+        scores["nothing"].append(yardstick.accuracy(np.ones(10), person.weights))
+        for method in METHODS:
+            learner = Maple(env, seed=seed, method=method, model=KeywordModel())
+            learner.learn(SimulatedTeacher(person.weights, too_close=0.09, seed=seed), 12)
+            scores[method].append(yardstick.accuracy(learner.weights, person.weights))
+    worst, *others, best = sorted(scores, key=lambda method: np.mean(scores[method]))
+    assert (worst, best) == ("nothing", "default")
+    assert np.mean(scores[best]) > 0.05 + np.mean(scores[others[-1]])
+
+
+@pytest.mark.parametrize("prior", ["euclidean", "cosine", "ranges", "gaussians"])
+def test_each_of_the_papers_priors_takes_words_and_is_saved(env, prior, tmp_path):
+    method = replace(METHODS["published"], prior=prior)
+    learner = Maple(env, "scenic", seed=0, method=method, model=KeywordModel())
+    learner.tell(learner.ask(), Feedback("skip", "safety"), save_to=tmp_path / "p.json")
+    assert set(sorted(learner.weights, key=learner.weights.get)[-2:]) == {"safety", "scenic"}
+    loaded = Maple.load(tmp_path / "p.json", env)
+    assert loaded.method == method
+    np.testing.assert_array_equal(loaded.samples, learner.samples)
+
+
+@pytest.mark.parametrize("choice", ["skip", "equal"])
+def test_skips_and_ties_are_evidence(env, task, choice):
+    """Only when time differs do they choose."""
+    nothing, *others = trajectories(task, 0.3 * np.eye(11, 10, -1), [0] * 11)
+    learner = Maple(env, seed=0)
+    for _ in range(3):
+        learner.tell(Query(others[0], nothing), Feedback("first"))
+        learner.tell(Query(others[1], nothing), Feedback(choice))
+    assert learner.weights["speed"] < learner.weights["safety"] / 2
+
+
+def test_a_noisy_person_leaves_it_less_sure(env):
+    def regret(rate, seed):
+        teacher = SimulatedTeacher(TRUE, error_rate=rate, seed=seed)
+        return Maple(env, seed=seed).learn(teacher, 20).regret
+
+    sure, unsure = (np.mean([regret(rate, seed) for seed in range(2)]) for rate in (0, 0.35))
+    assert unsure > 5 * sure
+
+
+def test_it_stops_when_little_is_left_to_gain(env, task):
+    unseen, lost = Yardstick.of(task).pool, []
+    for seed, person in enumerate(task.instructions.tune[:5]):
+        teacher = SimulatedTeacher(person.weights, seed=seed)
+        learner = Maple(env, seed=seed).learn(teacher, 50, regret=0.02)
+        assert 3 < len(learner.answers) < 50
+        true = weight_vector(person.weights, task.concepts)
+        lost.append(unseen.regret(true[None], learner.weight_vector))
+    assert np.mean(lost) < 0.04
+
+
+def test_the_planner_adds_questions_to_the_pool_and_none_looks_like_a_repeat(env, task):
+    learner = Maple(env, seed=0).learn(SimulatedTeacher(TRUE), 25)
+    shown = [(query.first, query.second) for query, _ in learner.answers]
+    assert any(first not in task_pool(task).trajectories for first, _ in shown)
+    assert all(task.describe(first) != task.describe(second) for first, second in shown)
 
 
 def test_questions_compare_one_trip_never_repeat_and_leave_the_environment_alone(env, task):
@@ -32,9 +85,17 @@ def test_questions_compare_one_trip_never_repeat_and_leave_the_environment_alone
     learner = Maple(env, seed=0).learn(lambda query: Feedback("skip"), 12)
     queries = [query for query, _ in learner.answers]
     assert all(query.first.start == query.second.start for query in queries)
-    assert len({identity(query) for query in queries}) == 12
+    assert len({query.identity for query in queries}) == 12
     assert task.current_start() == start
-    assert learner.weights == Maple(env, seed=0).weights, "a skip says nothing"
+
+
+@pytest.mark.parametrize(
+    ("instruction", "choice"), [("", "skip"), ("scenic", "skip"), ("", "equal")]
+)
+def test_a_person_who_never_chooses_leaves_the_prior_standing(env, instruction, choice):
+    learner = Maple(env, instruction, seed=0, model=KeywordModel())
+    before = learner.weight_vector
+    assert learner.learn(lambda query: Feedback(choice), 25).weight_vector @ before > 0.95
 
 
 def test_the_same_seed_gives_the_same_conversation(env):
@@ -49,20 +110,35 @@ def test_contradictions_leave_a_proper_posterior(env):
     for choice in ["first", "second"] * 30:
         learner.tell(query, Feedback(choice))
     assert np.isfinite(learner.samples).all()
-    assert len(np.unique(learner.samples, axis=0)) > 1000
+    assert len(np.unique(learner.samples, axis=0)) > 500
 
 
 def test_an_instruction_and_an_explanation_each_raise_their_concept(env):
     learner = Maple(env, "scenic", seed=0, model=KeywordModel())
     assert learner.weights["scenic"] > 0.8 > 0.2 > learner.weights["safety"]
     learner.tell(learner.ask(), Feedback("skip", explanation="safety"))
-    assert learner.weights["safety"] == pytest.approx(learner.weights["scenic"], abs=0.05)
+    assert sorted(learner.weights, key=learner.weights.get)[-2:] == ["safety", "scenic"]
 
 
 def test_answers_overrule_a_misread_instruction(env):
     learner = Maple(env, "autopilot friendly", seed=0, model=KeywordModel())
     weights = learner.learn(SimulatedTeacher({"safety": 1}), 20).weights
     assert max(weights, key=weights.get) == "safety"
+
+
+def test_one_reason_in_many_wordings_does_not_drown_the_others(env):
+    teacher, learner = SimulatedTeacher(TRUE), Maple(env, seed=0, model=KeywordModel())
+    for count in range(20):
+        query = learner.ask()
+        learner.tell(query, replace(teacher(query), explanation=f"safety, reason {count}"))
+    assert learner.weights["scenic"] == pytest.approx(1 / 5**0.5, abs=0.12)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_learner_pickles(env, method):
+    learner = Maple(env, "scenic", seed=0, method=method, model=KeywordModel())
+    learner.learn(SimulatedTeacher(TRUE), 2)
+    assert pickle.loads(pickle.dumps(learner)).ask().identity == learner.ask().identity
 
 
 def test_an_explanation_waits_for_a_model_that_is_down(env):
@@ -72,7 +148,7 @@ def test_an_explanation_waits_for_a_model_that_is_down(env):
         learner.tell(learner.ask(), Feedback("skip", explanation="safety"))
     model.available = True
     learner.tell(learner.ask(), Feedback("skip"))
-    assert (len(learner.feedback), learner.weights["safety"] > 0.8) == (2, True)
+    assert (len(learner.feedback), max(learner.weights, key=learner.weights.get)) == (2, "safety")
 
 
 def test_the_user_is_told_what_cannot_be_read_or_learned(env):
@@ -101,6 +177,13 @@ def test_bad_calls_are_named(env):
         (lambda: learner.tell(learner.ask(), "first"), "Feedback"),
         (lambda: learner.tell(elsewhere, Feedback("first")), "other concepts or scales"),
         (lambda: learner.learn(SimulatedTeacher({"time": 1}), -1), "budget"),
+        (lambda: learner.learn(SimulatedTeacher({"time": 1}), regret=5), "regret must"),
+        (lambda: learner.intervals(90), "probability must"),
+        (lambda: Maple(env, method="brex"), "Did you mean 'b-rex'"),
+        (lambda: Method(beta=0), "beta must be a positive number"),
+        (lambda: Maple(env, examples=["Hurry."]), "An example is"),
+        (lambda: Maple(env, examples=[("Hurry.", {"tme": 1})]), "Did you mean 'time'"),
+        (lambda: Feedback("first", "caf\udce9"), "not text"),
         (lambda: Maple(env, "x" * 2001), "limit is 2,000"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -1,47 +1,55 @@
-"""The sampler against numerical integration of the same model, written out again here."""
+"""The sampler against numerical integration of the same models, written out again here."""
 
 import numpy as np
 import pytest
 from scipy import special, stats
+from scipy.spatial.distance import cdist
 
-from maple_gym.preferences.likelihood import Differences, bradley_terry
+from maple_gym.preferences import prior
+from maple_gym.preferences.likelihood import (
+    BradleyTerry,
+    Differences,
+    Hesitant,
+    Particles,
+    bradley_terry,
+)
 from maple_gym.preferences.posterior import sample_posterior
-from maple_gym.preferences.prior import Prior
+
+BETA = 15
+PLAIN, TEN = np.zeros(3, bool), np.ones(10, bool)
 
 
 def midpoints(count):
     return (np.arange(count) + 0.5) / count
 
 
-BETAS = stats.lognorm(s=1, scale=20).ppf(midpoints(60))
+def unit(weights):
+    return weights / np.linalg.norm(weights, axis=-1, keepdims=True)
 
 
-def answers(true, count, seed):
-    rng = np.random.default_rng(seed)
-    differences = Differences(rng.normal(0, 0.2, (count, len(true))), rng.normal(0, 0.02, count))
-    first = rng.random(count) < special.expit(15 * (differences.concepts @ true))
-    votes = np.column_stack([first, ~first]).astype(float)
-    votes[:2] = [[0.5, 0.5], [0, 0]]  # an "equal" and a "skip"
-    return differences, votes
+def octant():
+    """Archimedes: equal steps of height and of longitude cut a sphere into equal areas."""
+    height, angle = (a.ravel() for a in np.meshgrid(midpoints(150), midpoints(150) * np.pi / 2))
+    radius = np.sqrt(1 - height**2)
+    return np.column_stack([radius * np.cos(angle), radius * np.sin(angle), height])
 
 
-def integrate(weights, mass, differences, votes):
-    """The posterior's mean and standard deviation, from a grid with its prior mass."""
-    margins = weights @ differences.concepts.T + differences.task_reward
-    likelihood = 0
-    for beta in BETAS:
-        first = 0.01 + 0.98 * special.expit(beta * margins)
-        likelihood += np.prod(first ** votes[:, 0] * (1 - first) ** votes[:, 1], axis=1)
-    mean = np.average(weights, axis=0, weights=mass * likelihood)
-    return mean, np.sqrt(np.average((weights - mean) ** 2, axis=0, weights=mass * likelihood))
+def agree(samples, grid, mass):
+    mean = np.average(grid, axis=0, weights=mass)
+    deviation = np.sqrt(np.average((grid - mean) ** 2, axis=0, weights=mass))
+    assert np.all(np.abs(samples.mean(axis=1) - mean) < 0.17 * deviation)
+    np.testing.assert_allclose(samples.std(axis=1), deviation, rtol=0.15)
 
 
-def check(prior, grid, mass, true, count):
-    data = answers(np.array(true), count, seed=count)
-    mean, deviation = integrate(grid, mass, *data)
-    samples = sample_posterior(prior, *data, np.random.default_rng(0)).weights
-    assert np.all(np.abs(samples.mean(axis=0) - mean) < 0.12 * deviation)
-    np.testing.assert_allclose(samples.std(axis=0), deviation, rtol=0.12)
+def check(belief, grid, mass, true, count):
+    rng = np.random.default_rng(count)
+    gaps = Differences(rng.normal(0, 0.2, (count, len(true))), rng.normal(0, 0.02, count))
+    choices = (rng.random(count) > special.expit(BETA * gaps.concepts @ true)).astype(int)
+    choices[:2] = [2, 3]  # an "equal" and a "skip", which equation 1 ignores
+    margins = (grid @ gaps.concepts.T + gaps.task_reward) * (1 - 2 * choices)
+    likelihood = special.expit(BETA * margins[:, 2:]).prod(axis=1)
+    people = sample_posterior(belief, BradleyTerry(BETA), gaps.rescaled(1), choices, rng)
+    agree(people.weights, grid, mass * likelihood)
 
 
 def test_the_likelihood_is_equation_1():
@@ -52,51 +60,88 @@ def test_the_likelihood_is_equation_1():
 
 @pytest.mark.parametrize("count", [3, 12, 100])
 @pytest.mark.parametrize("signed", [False, True])
-def test_two_concepts(count, signed):
+def test_a_uniform_prior(count, signed):
     angle = np.pi / 2 - midpoints(2000) * (np.pi if signed else np.pi / 2)
     grid = np.column_stack([np.cos(angle), np.sin(angle)])
-    check(
-        Prior(np.zeros(2), np.array([False, signed])),
-        grid,
-        1,
-        [0.8, -0.6 if signed else 0.6],
-        count,
+    check(prior.uniform(np.array([False, signed])), grid, 1, [0.8, -0.6 if signed else 0.6], count)
+
+
+@pytest.mark.parametrize("count", [2, 20])
+@pytest.mark.parametrize("distance", ["cosine", "euclidean"])
+def test_equation_6(distance, count):
+    guesses, grid = np.array([[1, 0.5, 0], [0.2, 1, 0.1]]), octant()
+    mass = np.exp(-8 * cdist(grid, unit(guesses), distance).mean(axis=1))
+    check(prior.near_samples(PLAIN, guesses, distance, 8), grid, mass, [2 / 7, 3 / 7, 6 / 7], count)
+
+
+@pytest.mark.parametrize("count", [2, 20])
+@pytest.mark.parametrize("kind", ["ranges", "gaussians"])
+def test_equation_7(kind, count):
+    low, high = ranges = np.array([[0.6, 0.0, 0.1], [1.0, 0.3, 0.7]])
+    rng, belief = np.random.default_rng(0), prior.in_ranges(ranges)
+    draws = rng.uniform(low, high, (100_000, 3))
+    if kind == "gaussians":
+        belief = prior.gaussians(PLAIN, ranges)
+        draws = rng.normal((low + high) / 2, (high - low) / 2 / stats.norm.ppf(0.95), draws.shape)
+    check(belief, unit(draws), draws.min(axis=1) >= 0, unit(np.array([0.7, 0.25, 0.6])), count)
+
+
+def drawn(belief, count, rng):
+    noise = rng.standard_normal((belief.centres.shape[1], count))
+    components = rng.choice(len(belief.shares), count, p=belief.shares)
+    weights = belief.weights(noise + belief.centres[components].T)
+    return Particles(weights, rng.standard_normal((Hesitant(TEN[: len(weights)]).traits, count)))
+
+
+def answers_of(person, count, rng):
+    size = len(person.weights)
+    gaps = Differences(rng.normal(0, 0.15, (count, size)), np.zeros(count))
+    chances = np.array(Hesitant(TEN[:size]).probabilities(gaps, person))[..., 0]
+    return gaps, np.array([rng.choice(4, p=row / row.sum()) for row in chances.T])
+
+
+def test_a_hesitant_persons_chances_add_up_and_ignore_the_order():
+    rng = np.random.default_rng(0)
+    people = drawn(prior.sparse(PLAIN, ~PLAIN, None, []), 500, rng)
+    gaps = Differences(rng.normal(0, 0.2, (20, 3)), rng.normal(0, 0.02, 20))
+    chances = np.array(Hesitant(~PLAIN).probabilities(gaps, people))
+    swapped = Hesitant(~PLAIN).probabilities(Differences(-gaps.concepts, -gaps.task_reward), people)
+    assert chances.min() > 0
+    np.testing.assert_allclose(chances.sum(axis=0), 1, atol=1e-5)
+    np.testing.assert_allclose(chances[[1, 0, 2, 3]], swapped, atol=1e-9)
+
+
+@pytest.mark.parametrize("true", [[0.9, 0.3, 0], [0, 0.3, 0.9]], ids=["read right", "misread"])
+def test_the_default_model_against_importance_sampling(true):
+    rng, belief = (
+        np.random.default_rng(1),
+        prior.sparse(PLAIN, ~PLAIN, np.array([[0.9, 0.2, 0.1]]), []),
     )
+    person = Particles(unit(np.array(true))[:, None], np.zeros((8, 1)))
+    gaps, choices = answers_of(person, 12, rng)
+    many = drawn(belief, 200_000, rng)
+    mass = np.array(Hesitant(~PLAIN).probabilities(gaps, many))[choices, np.arange(12)].prod(axis=0)
+    runs = [
+        sample_posterior(belief, Hesitant(~PLAIN), gaps.rescaled(1), choices, rng) for _ in range(3)
+    ]
+    agree(np.hstack([run.weights for run in runs]), many.weights.T, mass)
 
 
-@pytest.mark.parametrize("count", [5, 40])
-def test_three_concepts(count):
-    # Archimedes: equal steps of height and of longitude cut a sphere into equal areas.
-    height, angle = (
-        axis.ravel() for axis in np.meshgrid(midpoints(120), midpoints(120) * np.pi / 2)
-    )
-    radius = np.sqrt(1 - height**2)
-    grid = np.column_stack([radius * np.cos(angle), radius * np.sin(angle), height])
-    check(Prior(np.zeros(3), np.zeros(3, bool)), grid, 1, [2 / 7, 3 / 7, 6 / 7], count)
+def test_in_ten_dimensions_the_truth_ranks_evenly_among_the_samples():
+    """Simulation-based calibration (Talts et al. 2018), with ties at 0 broken at random."""
+    rng, belief, ranks = np.random.default_rng(0), prior.sparse(~TEN, TEN, None, []), []
+    for _ in range(60):
+        person = drawn(belief, 1, rng)
+        gaps, choices = answers_of(person, 30, rng)
+        samples = sample_posterior(belief, Hesitant(TEN), gaps.rescaled(1), choices, rng).weights
+        below, level = ((samples - person.weights < gap).mean(axis=1) for gap in (-1e-6, 1e-6))
+        ranks += list(rng.uniform(below, level))
+    assert np.mean(np.abs(np.array(ranks) - 0.5) < 0.45) == pytest.approx(0.9, abs=0.04)
+    assert np.mean(ranks) == pytest.approx(0.5, abs=0.05)
 
 
-@pytest.mark.parametrize("true", [[0.96, 0.28], [0.28, 0.96]], ids=["read right", "misread"])
-def test_two_concepts_with_a_prior_from_words(true):
-    sizes = stats.halfnorm.ppf(midpoints(200))
-    boosts = np.append(stats.lognorm(s=0.5, scale=7).ppf(midpoints(45)), np.zeros(5))  # 10% flat
-    asked, other, boost = np.meshgrid(sizes, sizes, boosts)
-    angles = np.arctan2(other, asked + 0.8 * boost * np.sqrt(asked))
-    mass, edges = np.histogram(angles, 500, (0, np.pi / 2))
-    angle = (edges[1:] + edges[:-1]) / 2
-    grid = np.column_stack([np.cos(angle), np.sin(angle)])
-    check(Prior(np.array([0.8, 0]), np.zeros(2, bool)), grid, mass, true, 15)
-
-
-def test_in_ten_dimensions_intervals_hold_people_drawn_from_the_prior_as_often_as_they_claim():
-    rng, prior = np.random.default_rng(0), Prior(np.zeros(10), np.zeros(10, bool))
-    held = []
-    for _ in range(40):
-        true = np.abs(rng.normal(size=10))
-        true /= np.linalg.norm(true)
-        differences = Differences(rng.normal(0, 0.2, (30, 10)), np.zeros(30))
-        sharp = special.expit(rng.choice(BETAS) * differences.concepts @ true)
-        first = rng.random(30) < 0.01 + 0.98 * sharp
-        samples = sample_posterior(prior, differences, np.column_stack([first, ~first]) * 1.0, rng)
-        low, high = np.quantile(samples.weights, [0.05, 0.95], axis=0)
-        held.append((low < true) & (true < high))
-    assert np.mean(held) == pytest.approx(0.9, abs=0.04)
+def test_two_readings_of_an_instruction_are_both_held():
+    belief = prior.sparse(~TEN, TEN, np.eye(10)[:2], [])
+    first, second = drawn(belief, 4000, np.random.default_rng(0)).weights[:2] > 0.6
+    assert (first & ~second).mean() > 0.35 < (second & ~first).mean()
+    assert (first & second).mean() < 0.05

@@ -51,7 +51,7 @@ def test_another_map_keeps_the_physical_trade_offs(env, learner, path):
 @pytest.mark.parametrize("while_reading", [False, True])
 def test_ctrl_c_loses_no_answer(env, path, while_reading):
     class Interrupted(KeywordModel):
-        def emphasis(self, text, concepts):
+        def read(self, *args):
             raise KeyboardInterrupt
 
     def teacher(query):

@@ -6,7 +6,7 @@ from itertools import cycle, islice
 import numpy as np
 
 from maple_gym.core.arrays import Floats
-from maple_gym.core.concept import Concept, random_weights
+from maple_gym.core.concept import Concept, some_weights
 from maple_gym.envs.crop.baselines import expert_planting, expert_schedule
 from maple_gym.envs.crop.concepts import CONCEPTS, Indicators
 from maple_gym.envs.crop.designs import Designs
@@ -58,12 +58,13 @@ class Planner:
         finalists = [Schedule(), expert, leaders[0]]
         return finalists[scores(finalists).argmax()]
 
-    def alternatives(self, concepts: Sequence[Concept], rng: np.random.Generator) -> list[Schedule]:
+    def alternatives(
+        self, concepts: Sequence[Concept], rng: np.random.Generator, people: Floats | None
+    ) -> list[Schedule]:
         """Of some sensible schedules, those that the most people would choose."""
         schedules = [self._designs.schedule(self._designs.draw(rng)) for _ in range(CANDIDATES)]
         totals = self.amounts(schedules) / [concept.scale for concept in concepts]
-        chosen = [(totals @ random_weights(concepts, rng)).argmax() for _ in range(PEOPLE)]
-        votes = np.bincount(chosen)
+        votes = np.bincount((some_weights(concepts, PEOPLE, rng, people) @ totals.T).argmax(axis=1))
         return [schedules[k] for k in np.argsort(-votes, kind="stable")[:ALTERNATIVES] if votes[k]]
 
     def amounts(self, schedules: Sequence[Schedule], efficiency: bool = True) -> Floats:

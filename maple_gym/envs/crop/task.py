@@ -9,6 +9,7 @@ import numpy as np
 from maple_gym.core.advice import Advice
 from maple_gym.core.arrays import Floats, Picture
 from maple_gym.core.concept import Weights, weight_vector
+from maple_gym.core.instructions import Instructions
 from maple_gym.core.options import changed_as_json
 from maple_gym.core.simulator import check_single
 from maple_gym.core.task import named_or_numbered
@@ -32,6 +33,8 @@ class CropTask:
     """Implements `Task` and `Adviser`. Its planner is approximate, and knows the weather."""
 
     id = "DSSATCrop-v0"
+    instructions = Instructions.beside(__file__)
+    starts_a_question = 0.25  # each takes DSSAT over half a second
     has_planner = True
     planner_names = ("hindsight", "hindsight, true")
     evaluation_starts = 30  # a plan takes about a second
@@ -63,10 +66,12 @@ class CropTask:
         best = Planner(self._farm, [position], self._step).best(self._worth(weights))
         return self._played(position, [best])[0]
 
-    def alternatives(self, start: Start, rng: np.random.Generator) -> list[Trajectory]:
+    def alternatives(
+        self, start: Start, rng: np.random.Generator, people: Floats | None = None
+    ) -> list[Trajectory]:
         position = position_at(start, self._farm)
         planner = Planner(self._farm, [position], self._step)
-        return self._played(position, planner.alternatives(self.concepts, rng))
+        return self._played(position, planner.alternatives(self.concepts, rng, people))
 
     def baselines(self, start: Start) -> dict[str, Trajectory]:
         position = position_at(start, self._farm)

@@ -7,6 +7,7 @@ import numpy as np
 
 from maple_gym.core.arrays import Floats, Picture
 from maple_gym.core.concept import Weights, weight_vector
+from maple_gym.core.instructions import Instructions
 from maple_gym.core.options import changed_as_json
 from maple_gym.core.simulator_task import SimulatorTask
 from maple_gym.core.task import named_or_numbered
@@ -31,6 +32,7 @@ class HomeGridTask(SimulatorTask["HomeGridSimulator"]):
 
     id = "HomeGrid-v0"
     concepts = CONCEPTS
+    instructions = Instructions.beside(__file__)
 
     def __init__(self, simulator: "HomeGridSimulator") -> None:
         super().__init__(simulator)

@@ -8,6 +8,7 @@ import numpy as np
 
 from maple_gym.core.arrays import Picture
 from maple_gym.core.concept import Weights, weight_vector
+from maple_gym.core.instructions import Instructions
 from maple_gym.core.options import changed_as_json
 from maple_gym.core.simulator_task import SimulatorTask
 from maple_gym.core.task import named_or_numbered
@@ -24,6 +25,8 @@ QUICKEST = {"time": 1.0}
 
 class RoutingTask(SimulatorTask["RoutingSimulator"]):
     """Implements `Task`. Its planner is exact."""
+
+    instructions = Instructions.beside(__file__)
 
     def __init__(self, simulator: "RoutingSimulator") -> None:
         super().__init__(simulator)

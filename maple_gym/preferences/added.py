@@ -1,0 +1,186 @@
+"""Concepts that join in mid-conversation. Each is scored on a whole trajectory."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from maple_gym.core.arrays import Floats, Picture
+from maple_gym.core.concept import (
+    TYPICAL_DIFFERENCE,
+    Concept,
+    Weights,
+    checked_amount,
+    weight_vector,
+)
+from maple_gym.core.errors import InputError
+from maple_gym.core.task import Task
+from maple_gym.core.trajectory import Start, Trajectory
+from maple_gym.language import LanguageModel
+from maple_gym.language.embeddings import resemblance
+
+Function = Callable[[Trajectory], Any]
+# What an extended task takes from its base as it is.
+SHARED = {"id", "options", "instructions", "has_planner", "planner_names", "evaluation_starts"}
+SHARED |= {"held_out", "training", "fresh_env", "random_start"}
+
+
+@dataclass(frozen=True)
+class AddedConcept:
+    """Scored by its `function`, else by its examples, and else by a `model` from its description.
+
+    Attributes:
+        good: Descriptions of trajectories that do well on it.
+        bad: Of some that do badly.
+    """
+
+    concept: Concept
+    model: LanguageModel
+    function: Function | None = None
+    good: Sequence[str] = ()
+    bad: Sequence[str] = ()
+
+    @classmethod
+    def of(
+        cls,
+        concept: Concept,
+        model: LanguageModel,
+        function: Function | None,
+        good: Iterable[Trajectory],
+        bad: Iterable[Trajectory],
+    ) -> "AddedConcept":
+        texts = [[t.task.describe(t) for t in _trajectories(some)] for some in (good, bad)]
+        if any(texts) and not (all(texts) and function is None):
+            raise InputError(
+                f"To show {concept.name!r} by example, give at least one good and one bad "
+                "trajectory, and no function."
+            )
+        if not (function is None or callable(function)):
+            raise InputError(
+                f"{concept.name!r} needs a function of a trajectory, not {function!r}."
+            )
+        return cls(replace(concept, scale=float(concept.scale)), model, function, *texts)
+
+    def totals(self, trajectories: Sequence[Trajectory]) -> Floats:
+        """(trajectories,) Scaled."""
+        if not trajectories:
+            return np.zeros(0)
+        if self.function is not None:
+            amounts = [checked_amount(self.function, t, self.concept.name) for t in trajectories]
+            return np.divide(amounts, self.concept.scale)
+        texts = [trajectory.task.describe(trajectory) for trajectory in trajectories]
+        if self.good:
+            return resemblance(texts, self.good, self.bad) / self.concept.scale
+        return self.model.degrees(self.concept.description, texts) / self.concept.scale
+
+    def fitted(self, groups: Sequence[Sequence[Trajectory]]) -> "AddedConcept":
+        """Scaled as the others are, by how far it differs within groups. Its sign stands."""
+        variances = [self.totals(group).var(ddof=1) for group in groups]
+        spread = math.sqrt(2 * np.mean(variances)) if groups else 0.0
+        scale = self.concept.scale * (spread / TYPICAL_DIFFERENCE if spread > 1e-9 else 1.0)
+        return replace(self, concept=replace(self.concept, scale=scale, constant=spread <= 1e-9))
+
+
+@dataclass(eq=False)
+class ExtendedTask:
+    """A task with more concepts than its environment reports."""
+
+    base: Task
+    added: tuple[AddedConcept, ...]
+    concepts: tuple[Concept, ...] = field(init=False)
+    starts_a_question = 0.0  # the planner cannot aim at an added concept
+
+    def __post_init__(self) -> None:
+        self.concepts = (*self.base.concepts, *(one.concept for one in self.added))
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in SHARED:
+            raise AttributeError(name)
+        return getattr(self.base, name)
+
+    def scored(self, trajectories: Iterable[Trajectory]) -> list[Trajectory]:
+        """These, with the totals that they lack."""
+        given = list(trajectories)
+        rows = [list(trajectory.concepts) for trajectory in given]
+        for column, one in enumerate(self.added, start=len(self.base.concepts)):
+            lacking = [k for k, row in enumerate(rows) if len(row) == column]
+            totals = one.totals([self._plain(given[k]) for k in lacking])
+            for k, total in zip(lacking, totals, strict=True):
+                rows[k].append(total)
+        task: Any = self
+        pairs = zip(given, rows, strict=True)
+        return [replace(trajectory, task=task, concepts=np.array(row)) for trajectory, row in pairs]
+
+    def plan(self, weights: Weights, start: Start | None = None) -> Trajectory:
+        """The best of the base task's plan and its alternatives, so approximate."""
+        known = weight_vector(weights, self.concepts)[: len(self.base.concepts)]
+        plan = self.base.plan(known if known.any() else np.ones_like(known), start)
+        others = self.base.alternatives(plan.start, np.random.default_rng(0))
+        return max(self.scored([plan, *others]), key=lambda one: one.utility(weights))
+
+    def alternatives(
+        self, start: Start, rng: np.random.Generator, people: Floats | None = None
+    ) -> list[Trajectory]:
+        return self.scored(self.base.alternatives(start, rng))
+
+    def baselines(self, start: Start) -> dict[str, Trajectory]:
+        baselines = self.base.baselines(start)
+        return dict(zip(baselines, self.scored(baselines.values()), strict=True))
+
+    def measure(self, trajectory: Trajectory) -> dict[str, float]:
+        added = {one.concept.label: trajectory.amounts[one.concept.name] for one in self.added}
+        return self.base.measure(self._plain(trajectory)) | added
+
+    def describe(self, trajectory: Trajectory) -> str:
+        return self.base.describe(self._plain(trajectory))
+
+    def draw(self, trajectories: Sequence[Trajectory], labels: Sequence[str] = ()) -> Picture:
+        return self.base.draw([self._plain(one) for one in trajectories], labels)
+
+    def _plain(self, trajectory: Trajectory) -> Trajectory:
+        concepts = trajectory.concepts[: len(self.base.concepts)]
+        return replace(trajectory, task=self.base, concepts=concepts)
+
+
+def parts(task: Task) -> tuple[Task, tuple[AddedConcept, ...]]:
+    return (task.base, task.added) if isinstance(task, ExtendedTask) else (task, ())
+
+
+def extended(task: Task, *added: AddedConcept) -> Any:
+    base, earlier = parts(task)
+    return ExtendedTask(base, (*earlier, *added)) if added else task
+
+
+def with_totals(task: Task, trajectories: Iterable[Trajectory], least: int = 0) -> list[Trajectory]:
+    """Check that they are of this task, from before or after concepts were added to it."""
+    given, known = _trajectories(trajectories), len(parts(task)[0].concepts)
+    if len(given) < least:
+        raise InputError(f"Comparing takes at least {least} trajectories, not {len(given)}.")
+    for concepts in {trajectory.task.concepts for trajectory in given}:
+        if concepts != task.concepts[: max(len(concepts), known)]:
+            raise InputError(
+                "A trajectory comes from an environment with other concepts or scales."
+            )
+    return task.scored(given) if isinstance(task, ExtendedTask) else given
+
+
+def absent_function(name: str) -> Function:
+    """For a concept that was loaded without its function."""
+
+    def refuse(trajectory: Trajectory) -> float:
+        raise InputError(f"no file holds a function; give Maple.load functions={{{name!r}: ...}}")
+
+    return refuse
+
+
+def _trajectories(given: Iterable[Any]) -> list[Trajectory]:
+    trajectories = list(given)
+    for one in trajectories:
+        if not isinstance(one, Trajectory):
+            raise InputError(
+                f"Expected a Trajectory, not a {type(one).__name__}. Make one with "
+                "maple_gym.rollout(env, policy) or task.recorded(observations, actions)."
+            )
+    return trajectories

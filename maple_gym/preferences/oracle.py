@@ -1,0 +1,41 @@
+"""A language model as judge of which questions a person can answer."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+
+from maple_gym.core.concept import figure
+from maple_gym.core.errors import MapleWarning, UnavailableError
+from maple_gym.language import Context, LanguageModel, Precedent, Question
+from maple_gym.preferences.feedback import Answer, Query
+
+
+class Oracle:
+    """The O(prompt(F_q, q)) of Algorithm 2. One that fails accepts the question."""
+
+    def __init__(self, model: LanguageModel, context: Context, answers: Sequence[Answer]) -> None:
+        self._model, self._context = model, context
+        self._asked = [
+            Precedent(_question(query), told.choice != "skip", told.difficulty)
+            for query, told in answers
+        ]
+
+    def __call__(self, query: Query) -> bool:
+        if all(one.answered and not one.difficulty for one in self._asked):
+            return True
+        try:
+            return self._model.answerable(_question(query), self._asked, self._context)
+        except UnavailableError as error:
+            message = f"The question is chosen without the oracle. {error}"
+            warnings.warn(message, MapleWarning, stacklevel=2)
+            return True
+
+
+def _question(query: Query) -> Question:
+    first, second = query.first.amounts, query.second.amounts
+    facts = (
+        f"{c.label}: {figure(first[c.name])} against {figure(second[c.name])} {c.unit}".strip()
+        for c in query.first.task.concepts
+    )
+    return Question("; ".join(facts), np.abs(query.first.concepts - query.second.concepts))
