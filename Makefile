@@ -25,7 +25,7 @@ format: .venv/installed
 	$(BIN)/ruff check --fix .
 
 benchmarks: .venv/installed
-	for name in steps load scale plan language questions agents demo house errands seasons farmers; do \
+	for name in steps load scale plan asking questions agents demo house errands seasons farmers; do \
 		$(BIN)/python -m benchmarks.$$name || exit 1; \
 	done
 

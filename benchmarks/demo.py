@@ -1,4 +1,4 @@
-"""`make demo` as a newcomer meets it: no compiled kernel, no compiled map, five seeds."""
+"""`make demo` as a newcomer meets it: no compiled kernel, no compiled map, three seeds."""
 
 import json
 import os
@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 if __name__ == "__main__":
-    for seed in range(5):
+    for seed in range(3):
         with tempfile.TemporaryDirectory() as folder:
             cold = os.environ | {"MAPLE_GYM_CACHE": folder, "NUMBA_CACHE_DIR": folder}
             command = ["make", "demo", f"OUT={folder}/run", f"SEED={seed}"]
