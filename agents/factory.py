@@ -1,38 +1,36 @@
 """A Stable-Baselines3 model that is ready to learn."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import gymnasium as gym
 from gymnasium import spaces
-from gymnasium.vector import SyncVectorEnv, VectorEnv
+from gymnasium.vector import SyncVectorEnv
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.preprocessing import is_image_space
 
 from maple_gym.agents.settings import recipe_for
-from maple_gym.core.errors import InputError, first_line
+from maple_gym.core.errors import InputError
 from maple_gym.core.single import SingleEnv
 from maple_gym.core.trajectory import ARRAY_SPACES
 from maple_gym.core.vector import BatchEnv
-from maple_gym.wrappers import ContinuousActions, WithConcepts, to_sb3
-
-if TYPE_CHECKING:
-    from stable_baselines3.common.base_class import BaseAlgorithm
+from maple_gym.wrappers import ContinuousActions, WithConcepts
 
 SMALLEST_IMAGE = 36  # pixels a side, for SB3's convolutional network
 
 
 def make(
     name: str, env: Any, *, seed: int | None = None, device: str = "auto", **settings: Any
-) -> "BaseAlgorithm":
+) -> BaseAlgorithm:
     """An untrained "ppo", "maskable-ppo" or "sac".
 
     Args:
         env: A single or a vector environment inside `LearnedReward`, or an SB3 `VecEnv`. It is
-            given `ContinuousActions` and `to_sb3` where it needs them.
-        device: "auto" takes a GPU where there is one.
+            given `ContinuousActions` where it needs them.
+        device: "auto" takes a GPU where there is one and it is faster.
         settings: Arguments of the SB3 class, which replace ours.
     """
     recipe = recipe_for(name, env)
-    check_device(device)
     if _lacks_reward(env):
         raise InputError(
             "This environment's reward is always zero. Wrap it: LearnedReward(env, learner)."
@@ -42,11 +40,9 @@ def make(
     check_spaces(name, observations, actions)
     if name == "sac" and isinstance(actions, spaces.Discrete):
         env = ContinuousActions(env)
-    if isinstance(env, VectorEnv):
-        env = to_sb3(env)
     ours = recipe.settings(getattr(env, "num_envs", 1), observations)
     settings = {"policy": _policy_for(observations)} | ours | settings
-    return recipe.load()(env=env, seed=seed, device=device, **settings)
+    return recipe.algorithm(env=env, seed=seed, device=device, **settings)
 
 
 def check_spaces(name: str, observations: gym.Space[Any], actions: gym.Space[Any]) -> None:
@@ -64,22 +60,7 @@ def check_spaces(name: str, observations: gym.Space[Any], actions: gym.Space[Any
         raise InputError(f"The agent {name!r} cannot take actions from {actions}.")
 
 
-def check_device(device: str) -> None:
-    """Stable-Baselines3 would quietly fall back to the CPU."""
-    import torch
-
-    if device != "auto":
-        try:
-            torch.empty(1, device=device)
-        except (RuntimeError, AssertionError) as error:  # a build without CUDA asserts
-            raise InputError(
-                f"The device {device!r} cannot be used ({first_line(error)}). Choose auto or cpu."
-            ) from error
-
-
 def _policy_for(observations: gym.Space[Any]) -> str:
-    from stable_baselines3.common.preprocessing import is_image_space
-
     if isinstance(observations, spaces.Dict):
         return "MultiInputPolicy"
     image = is_image_space(observations) and sorted(observations.shape or ())[1] >= SMALLEST_IMAGE

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from importlib import import_module
 from typing import Any
 
 import gymnasium as gym
 from gymnasium import spaces
+from stable_baselines3.common.utils import LinearSchedule
 
+from maple_gym.agents.ppo import PPO, MaskablePPO
+from maple_gym.agents.sac import SAC
 from maple_gym.core.errors import check_choice
 from maple_gym.core.task import find_task
 
@@ -17,7 +19,7 @@ REPLAY_NUMBERS = 250_000_000  # of observations in SAC's buffer, which holds eac
 
 @dataclass(frozen=True)
 class Recipe:
-    algorithm: str  # module:class
+    algorithm: Callable[..., Any]
     # From `num_envs` and the observations.
     usual: Callable[["Recipe", int, gym.Space[Any]], dict[str, Any]]
     num_envs: int  # this and `steps` are what `maple-gym train` uses
@@ -26,17 +28,11 @@ class Recipe:
     changes: Mapping[str, Any] = field(default_factory=dict)
 
     def settings(self, num_envs: int, observations: gym.Space[Any]) -> dict[str, Any]:
-        from stable_baselines3.common.utils import LinearSchedule
-
         changes = deepcopy(dict(self.changes))  # SB3 writes into `policy_kwargs`
         settings = self.usual(self, num_envs, observations) | changes
         if isinstance(rate := settings["learning_rate"], tuple):  # (first, last) of each `learn`
             settings["learning_rate"] = LinearSchedule(rate[0], rate[1], end_fraction=1)
         return settings
-
-    def load(self) -> Any:
-        module, name = self.algorithm.split(":")
-        return getattr(import_module(module), name)
 
 
 def _ppo(recipe: Recipe, num_envs: int, observations: gym.Space[Any]) -> dict[str, Any]:
@@ -69,9 +65,9 @@ def _sac(recipe: Recipe, num_envs: int, observations: gym.Space[Any]) -> dict[st
 
 
 AGENTS = {
-    "ppo": Recipe("stable_baselines3:PPO", _ppo, num_envs=256, steps=1_000_000),
-    "maskable-ppo": Recipe("sb3_contrib:MaskablePPO", _ppo, num_envs=256, steps=1_000_000),
-    "sac": Recipe("stable_baselines3:SAC", _sac, num_envs=16, steps=200_000),
+    "ppo": Recipe(PPO, _ppo, num_envs=256, steps=1_000_000),
+    "maskable-ppo": Recipe(MaskablePPO, _ppo, num_envs=256, steps=1_000_000),
+    "sac": Recipe(SAC, _sac, num_envs=16, steps=200_000),
 }
 
 

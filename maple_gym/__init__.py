@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 from maple_gym import envs
 from maple_gym.core.concept import Concept
-from maple_gym.core.errors import DSSATError, InputError, MapleError, MapleWarning, UnavailableError
+from maple_gym.core.errors import (
+    DSSATError,
+    InputError,
+    MapleError,
+    MapleWarning,
+    TrainingError,
+    UnavailableError,
+)
 from maple_gym.core.rollout import rollout
 from maple_gym.core.task import Task, task_of
 from maple_gym.core.trajectory import Trajectory
@@ -38,6 +45,7 @@ __all__ = [
     "SimulatedTeacher",
     "Task",
     "TerminalTeacher",
+    "TrainingError",
     "Trajectory",
     "UnavailableError",
     "agents",

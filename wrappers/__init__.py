@@ -26,8 +26,6 @@ __all__ = [
 
 def to_sb3(envs: VectorEnv[Any, Any, Any]) -> "VecEnv":
     """A Gymnasium vector environment as Stable-Baselines3's `VecEnv`, with episodes logged."""
-    from stable_baselines3.common.vec_env import VecMonitor  # loads PyTorch
+    from maple_gym.wrappers.sb3 import SB3VecEnv  # loads PyTorch
 
-    from maple_gym.wrappers.sb3 import SB3VecEnv
-
-    return VecMonitor(SB3VecEnv(envs))
+    return SB3VecEnv(envs)

@@ -12,11 +12,11 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 from maple_gym.core.arrays import Floats
 from maple_gym.core.errors import InputError
 from maple_gym.core.rollout import check_replayable
+from maple_gym.core.stack import action_masks
 from maple_gym.core.task import task_of
 from maple_gym.core.trajectory import Start, Trajectory, action_rows
 from maple_gym.core.vector import BatchEnv
 from maple_gym.preferences.added import AddedConcept, ExtendedTask, extended, parts
-from maple_gym.wrappers.stack import action_masks
 
 
 def with_added_concepts(env: Any, learner: Any) -> Any:

@@ -9,9 +9,9 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 from maple_gym.core.arrays import Bools, Floats
 from maple_gym.core.concept import Concept, Weights, scale_ratios, stated_weights, weight_vector
 from maple_gym.core.errors import InputError
+from maple_gym.core.stack import action_masks
 from maple_gym.core.task import task_of
 from maple_gym.wrappers.added import with_added_concepts
-from maple_gym.wrappers.stack import action_masks
 
 
 class RewardModel(Protocol):
@@ -35,9 +35,13 @@ class _Weighing:
         self._model: Any = preference if hasattr(preference, "weight_vector") else None
         self._followed: Floats | None = None
         stated: Any = preference
-        self._vector = self._weights() if self._model else stated_weights(stated, self._concepts)
+        self._vector = (
+            self.reward_weights if self._model else stated_weights(stated, self._concepts)
+        )
 
-    def _weights(self) -> Floats:
+    @property
+    def reward_weights(self) -> Floats:
+        """Those that the next step is paid by, in this environment's scales."""
         model = self._model
         if model is not None and model.weight_vector is not self._followed:
             self._followed = model.weight_vector
@@ -80,7 +84,7 @@ class LearnedReward(_Weighing, gym.Wrapper[Any, Any, Any, Any], RecordConstructo
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         observation, _, terminated, truncated, info = self.env.step(action)
-        reward = float(self._weights().dot(info["concepts"])) + info["task_reward"]
+        reward = float(self.reward_weights.dot(info["concepts"])) + info["task_reward"]
         self._return += reward
         if "episode" in info:  # SB3's `make_vec_env` puts its Monitor inside, where reward is zero
             info["episode"] = info["episode"] | {"r": self._return}
@@ -102,9 +106,9 @@ class VectorLearnedReward(_Weighing, VectorWrapper[Any, Any, Any]):
         observations, zeros, terminated, truncated, info = self.env.step(actions)
         # Environments made of single ones leave zeros for a row that only restarted, and no key
         # at all if every row did. With same-step resets, a last step is under "final_info".
-        steps = (info, info.get("final_info", {}))
+        steps, weights = (info, info.get("final_info", {})), self.reward_weights
         rewards = sum(
-            (s["concepts"] @ self._weights() + s["task_reward"] for s in steps if "concepts" in s),
+            (s["concepts"] @ weights + s["task_reward"] for s in steps if "concepts" in s),
             start=0 * zeros,
         )
         return observations, rewards, terminated, truncated, info

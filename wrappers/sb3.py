@@ -1,20 +1,27 @@
 """Stable-Baselines3's vector interface over Gymnasium's."""
 
+import time
 from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
+from maple_gym.core.arrays import Bools, Floats
 from maple_gym.core.errors import InputError
+from maple_gym.core.stack import action_masks, holder_of
 from maple_gym.core.vector import BatchEnv
-from maple_gym.wrappers.stack import action_masks, holder_of
+from maple_gym.wrappers.infos import Endings, Infos, by_row, taken
 
 
 class SB3VecEnv(VecEnv):
-    """SB3 wants an ended episode restarted in the same step, so this resets just those rows."""
+    """SB3 wants an ended episode restarted in the same step, so this resets just those rows.
+
+    It reports each episode's return and length, as SB3's `Monitor` does.
+    """
 
     def __init__(self, envs: VectorEnv[Any, Any, Any]) -> None:
         if not isinstance(
@@ -29,6 +36,8 @@ class SB3VecEnv(VecEnv):
                 "to_sb3 restarts episodes itself. Leave autoreset_mode at its default."
             )
         self.envs = envs
+        self._began = time.time()
+        self._returns, self._lengths = np.zeros(envs.num_envs), np.zeros(envs.num_envs, np.int64)
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
 
     def reset(self) -> Any:
@@ -36,7 +45,8 @@ class SB3VecEnv(VecEnv):
             raise InputError("Every environment of a batch must have the same reset options.")
         seeds: Any = self._seeds
         observations, info = self.envs.reset(seed=seeds, options=self._options[0] or None)
-        self.reset_infos = self._rows(info)
+        self.reset_infos = by_row(info, self.num_envs)
+        self._returns[:] = self._lengths[:] = 0
         self._reset_seeds()
         self._reset_options()
         return observations
@@ -45,13 +55,22 @@ class SB3VecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, terminated, truncated, info = self.envs.step(self._actions)
-        ended, infos = terminated | truncated, self._rows(info)
-        if ended.any():
-            for row in np.flatnonzero(ended):
-                infos[row]["terminal_observation"] = observations[row].copy()
-                infos[row]["TimeLimit.truncated"] = bool(truncated[row] and not terminated[row])
+        observations, rewards, ended, infos = self.advance(self._actions)
+        return observations, rewards, ended, infos.dictionaries
+
+    def advance(self, actions: Any) -> tuple[Any, Floats, Bools, Infos]:
+        """`step`, with no Python for each row."""
+        observations, rewards, terminated, truncated, info = self.envs.step(actions)
+        self._returns += rewards
+        self._lengths += 1
+        ended = terminated | truncated
+        rows = ended.nonzero()[0]
+        totals = self._returns[rows], self._lengths[rows]
+        endings = Endings(rows, taken(observations, rows), ~terminated[rows], *totals)
+        if len(rows):
+            self._returns[rows] = self._lengths[rows] = 0
             observations, _ = self.envs.reset(options={"reset_mask": ended})
+        infos = Infos(self.num_envs, info, endings, time.time() - self._began)
         return observations, rewards.astype(np.float32), ended, infos
 
     def close(self) -> None:
@@ -93,7 +112,7 @@ class SB3VecEnv(VecEnv):
     def env_is_wrapped(
         self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
     ) -> list[bool]:
-        return self._some([False] * self.num_envs, indices)
+        return self._some([wrapper_class is Monitor] * self.num_envs, indices)
 
     def _some(self, values: Any, indices: VecEnvIndices) -> list[Any]:
         return [values[row] for row in self._get_indices(indices)]
@@ -102,16 +121,6 @@ class SB3VecEnv(VecEnv):
         if sorted(self._get_indices(indices)) != list(range(self.num_envs)):
             raise InputError(f"A batch changes as a whole, not only at indices={indices!r}.")
         return self.envs
-
-    def _rows(self, info: dict[str, Any]) -> list[dict[str, Any]]:
-        """Gymnasium has an array a key, and under `_key` the rows that have it."""
-        rows: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        for key, values in info.items():
-            if not key.startswith("_"):
-                values = self._rows(values) if isinstance(values, dict) else values
-                for row in np.flatnonzero(info.get(f"_{key}", np.ones(len(rows)))).tolist():
-                    rows[row][key] = values[row]
-        return rows
 
 
 def _in_each_row(holder: Any, name: str) -> bool:

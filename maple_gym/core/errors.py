@@ -23,6 +23,10 @@ class DSSATError(MapleError, RuntimeError):
     """DSSAT failed, hung or was killed."""
 
 
+class TrainingError(MapleError, FloatingPointError):
+    """Training met a number that is not finite."""
+
+
 class MapleWarning(UserWarning):
     """Something that changes what a result means, such as a concept that a map lacks."""
 

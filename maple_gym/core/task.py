@@ -11,6 +11,7 @@ from maple_gym.core.arrays import Floats, Picture
 from maple_gym.core.concept import Concept, Weights
 from maple_gym.core.errors import InputError
 from maple_gym.core.instructions import Instructions
+from maple_gym.core.stack import holder_of
 from maple_gym.core.trajectory import Start, Trajectory
 
 USUAL_STARTS = 500
@@ -77,8 +78,7 @@ class Task(Protocol):
 
 
 def find_task(env: Any) -> Task | None:
-    while isinstance(env, VectorWrapper) and not hasattr(env, "task"):
-        env = env.env
+    env = holder_of(env, "task")
     vector: Any = env if isinstance(env, VectorWrapper) else getattr(env, "unwrapped", env)
     try:
         if isinstance(env, gym.Env):

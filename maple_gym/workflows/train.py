@@ -10,7 +10,8 @@ from typing import Any
 import torch
 
 from maple_gym import agents
-from maple_gym.agents.factory import check_device, check_spaces
+from maple_gym.agents.devices import check_device
+from maple_gym.agents.factory import check_spaces
 from maple_gym.core.advice import Adviser
 from maple_gym.core.concept import Weights, named, weight_vector
 from maple_gym.core.errors import InputError, check_choice, check_count, check_share

@@ -1,0 +1,73 @@
+"""A multilayer perceptron as one node of autograd, which can then work in place.
+
+At these sizes, fresh memory and PyTorch's tanh cost a CPU about as much as the products do.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+ACTIVATIONS = (nn.Tanh, nn.ReLU)
+
+
+class Perceptron:
+    """Computes what the `hidden` layers do, and then the `heads` side by side."""
+
+    def __init__(self, hidden: Iterable[nn.Module], *heads: nn.Module) -> None:
+        layers = list(hidden)
+        self._tanh = any(isinstance(layer, nn.Tanh) for layer in layers)
+        self._hidden = [parameter for layer in layers for parameter in layer.parameters()]
+        self._heads = list(zip(*(head.parameters() for head in heads), strict=True))
+
+    def __call__(self, inputs: Tensor, *, frozen: bool = False) -> Tensor:
+        """(outputs, batch), since PyTorch is slow along a short last axis.
+
+        If it is `frozen`, only the inputs get a gradient.
+        """
+        head = (torch.cat(parts) if len(parts) > 1 else parts[0] for parts in self._heads)
+        parameters = [*self._hidden, *head]
+        if not torch.is_grad_enabled():
+            return _forward(inputs, self._tanh, parameters)[-1]
+        parameters = [parameter.detach() for parameter in parameters] if frozen else parameters
+        return _Node.apply(inputs, self._tanh, *parameters)
+
+
+class _Node(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, tanh: bool, *parameters: Tensor) -> Tensor:
+        *layers, outputs = _forward(inputs, tanh, list(parameters))
+        ctx.save_for_backward(*layers, *parameters[::2])
+        ctx.tanh = tanh
+        return outputs
+
+    @staticmethod
+    def backward(ctx: Any, *from_above: Tensor) -> tuple[Tensor | None, ...]:
+        saved, (of_inputs, _, of_parameters, *_) = ctx.saved_tensors, ctx.needs_input_grad
+        depth, slope = len(saved) // 2, from_above[0].T  # (batch, width)
+        gradients: list[Tensor | None] = []
+        for k in reversed(range(depth)):
+            layer, weight = saved[k], saved[depth + k]
+            gradients[:0] = (slope.T @ layer, slope.sum(dim=0)) if of_parameters else (None, None)
+            if k or of_inputs:
+                slope = slope @ weight
+            if k and ctx.tanh:
+                torch.ops.aten.tanh_backward.grad_input(slope, layer, grad_input=slope)
+            elif k:
+                torch.ops.aten.threshold_backward.grad_input(slope, layer, 0, grad_input=slope)
+        return slope if of_inputs else None, None, *gradients
+
+
+def _forward(inputs: Tensor, tanh: bool, parameters: list[Tensor]) -> list[Tensor]:
+    """The inputs of each layer, and then the outputs."""
+    *hidden, (head, offset) = zip(parameters[::2], parameters[1::2], strict=True)
+    layers = [inputs]
+    for weight, bias in hidden:
+        if tanh and inputs.is_cpu:  # tanh x = 2 σ(2x) − 1, in a third of the time
+            twice = torch.addmm(bias, layers[-1], weight.T, beta=2, alpha=2)
+            layers.append(twice.sigmoid_().mul_(2).sub_(1))
+        else:
+            sums = torch.addmm(bias, layers[-1], weight.T)
+            layers.append(sums.tanh_() if tanh else sums.relu_())
+    return [*layers, torch.addmm(offset[:, None], head, layers[-1].T)]

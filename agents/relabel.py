@@ -1,0 +1,38 @@
+"""Keeping a replay buffer's concepts, so that new weights can pay for old steps."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from maple_gym.core.arrays import Floats
+from maple_gym.core.errors import InputError
+from maple_gym.wrappers.infos import Info, column
+
+KEPT = ("concepts", "reward_weights")  # what a buffer gains, which is saved with it
+
+
+def keep_concepts(buffer: Any, infos: Sequence[Info], weights: Floats) -> None:
+    """Those of the step that is about to be added. The task reward is the last column."""
+    if not hasattr(buffer, "concepts"):
+        buffer.concepts = np.zeros((buffer.buffer_size, buffer.n_envs, len(weights) + 1))
+        buffer.reward_weights = weights
+    buffer.concepts[buffer.pos, :, :-1] = column(infos, "concepts")
+    buffer.concepts[buffer.pos, :, -1] = column(infos, "task_reward")
+
+
+def relabel(buffer: Any, weights: Floats) -> bool:
+    """Pay every stored step by `weights`, and say whether that changed anything."""
+    if np.array_equal(getattr(buffer, "reward_weights", weights), weights):
+        return False
+    if len(weights) != len(buffer.reward_weights):
+        raise InputError("The replay buffer holds other concepts than this environment reports.")
+    size, both = buffer.size(), np.column_stack([buffer.reward_weights, weights])
+    rewards = buffer.concepts[:size] @ np.vstack([both, [1, 1]])  # by the old weights and the new
+    if not np.isclose(buffer.rewards[:size, :, None], rewards, 1e-4, 1e-6).any(axis=2).all():
+        raise InputError(
+            "The weights have changed, but the replay buffer cannot be relabelled: its rewards are "
+            "not LearnedReward's. Remove the wrapper that changes them, or start a new agent."
+        )
+    buffer.rewards[:size], buffer.reward_weights = rewards[..., 1], weights
+    return True
