@@ -9,14 +9,17 @@ from maple_gym.core.arrays import Floats
 from maple_gym.core.errors import InputError
 from maple_gym.wrappers.infos import Info, column
 
-KEPT = ("concepts", "reward_weights")  # what a buffer gains, which is saved with it
+
+def make_room_for_concepts(buffer: Any, weights: Floats) -> None:
+    """The task reward is the last column. `weights` are those that the rewards are paid by."""
+    buffer.concepts = np.zeros((buffer.buffer_size, buffer.n_envs, len(weights) + 1))
+    buffer.reward_weights = weights
 
 
 def keep_concepts(buffer: Any, infos: Sequence[Info], weights: Floats) -> None:
-    """Those of the step that is about to be added. The task reward is the last column."""
+    """Those of the step that is about to be added."""
     if not hasattr(buffer, "concepts"):
-        buffer.concepts = np.zeros((buffer.buffer_size, buffer.n_envs, len(weights) + 1))
-        buffer.reward_weights = weights
+        make_room_for_concepts(buffer, weights)
     buffer.concepts[buffer.pos, :, :-1] = column(infos, "concepts")
     buffer.concepts[buffer.pos, :, -1] = column(infos, "task_reward")
 

@@ -9,6 +9,7 @@ import gymnasium as gym
 from gymnasium import spaces
 from stable_baselines3.common.utils import LinearSchedule
 
+from maple_gym.agents.dpo import DPO
 from maple_gym.agents.ppo import PPO, MaskablePPO
 from maple_gym.agents.sac import SAC
 from maple_gym.core.errors import check_choice
@@ -64,10 +65,15 @@ def _sac(recipe: Recipe, num_envs: int, observations: gym.Space[Any]) -> dict[st
     }
 
 
+def _dpo(recipe: Recipe, num_envs: int, observations: gym.Space[Any]) -> dict[str, Any]:
+    return {"learning_rate": (2e-3, 0.0), "policy_kwargs": {"net_arch": {"pi": [64, 64], "vf": []}}}
+
+
 AGENTS = {
     "ppo": Recipe(PPO, _ppo, num_envs=256, steps=1_000_000),
     "maskable-ppo": Recipe(MaskablePPO, _ppo, num_envs=256, steps=1_000_000),
     "sac": Recipe(SAC, _sac, num_envs=16, steps=200_000),
+    "dpo": Recipe(DPO, _dpo, num_envs=256, steps=4_000_000),
 }
 
 

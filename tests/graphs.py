@@ -1,7 +1,7 @@
 """A stand-in for CUDA graphs, with their rules, that runs on a CPU.
 
-As in a graph, recording runs nothing, a replay runs no Python of the step's, every tensor is the one
-that was recorded, and reading a value back is an error.
+As in a graph, recording runs nothing, a replay runs no Python of the step's, every tensor is the
+one that was recorded, and reading a value back is an error.
 """
 
 import torch

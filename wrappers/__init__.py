@@ -6,7 +6,9 @@ from gymnasium.vector import VectorEnv
 
 from maple_gym.wrappers.actions import ContinuousActions
 from maple_gym.wrappers.concepts import WithConcepts
+from maple_gym.wrappers.dense import DenseReward
 from maple_gym.wrappers.dssat import GymDSSATReward
+from maple_gym.wrappers.observed import ObservedWeights
 from maple_gym.wrappers.reward import LearnedReward, RewardModel
 from maple_gym.wrappers.scoring import Transition
 
@@ -15,8 +17,10 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ContinuousActions",
+    "DenseReward",
     "GymDSSATReward",
     "LearnedReward",
+    "ObservedWeights",
     "RewardModel",
     "Transition",
     "WithConcepts",

@@ -27,7 +27,7 @@ class ContinuousActions(gym.ActionWrapper[Any, Any, Any], RecordConstructorArgs)
         self.action_space = _scores_for(env.action_space)
 
     def action(self, action: Any) -> Any:
-        return _highest(action, self.action_space, self.env.action_space)
+        return _decoded(action, self.action_space, self.env.action_space)
 
 
 class VectorContinuousActions(VectorActionWrapper[Any, Any, Any, Any]):
@@ -39,7 +39,7 @@ class VectorContinuousActions(VectorActionWrapper[Any, Any, Any, Any]):
         self.action_space = batch_space(self.single_action_space, env.num_envs)
 
     def actions(self, actions: Any) -> Any:
-        return _highest(actions, self.action_space, self.env.single_action_space)
+        return _decoded(actions, self.action_space, self.env.single_action_space)
 
 
 def _scores_for(space: gym.Space[Any]) -> spaces.Box:
@@ -48,9 +48,13 @@ def _scores_for(space: gym.Space[Any]) -> spaces.Box:
     return spaces.Box(-1, 1, (int(space.n),), np.float32)
 
 
-def _highest(action: Any, space: gym.Space[Any], discrete: Any) -> Any:
+def _decoded(action: Any, space: gym.Space[Any], discrete: Any) -> Any:
     scores = np.asarray(action)
     # Agents that rescale their output can overshoot a bound by a rounding error.
     if scores.shape != space.shape or not (np.abs(scores) <= 1 + 1e-5).all():
         raise InputError(f"The action {scores.tolist()!s:.80} is outside {space}.")
+    return highest(scores, discrete)
+
+
+def highest(scores: Any, discrete: Any) -> Any:
     return discrete.start + scores.argmax(axis=-1)

@@ -46,6 +46,7 @@ class RolloutTask:
 
     starts_a_question = 0.0
     has_planner = False
+    legend = None
     planner_names = ("", "")
     evaluation_starts = USUAL_STARTS
 

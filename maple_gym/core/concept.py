@@ -125,11 +125,14 @@ def named(vector: Floats, concepts: Sequence[Concept]) -> dict[str, float]:
     return {concept.name: float(value) for concept, value in zip(concepts, vector, strict=True)}
 
 
-def random_weights(concepts: Sequence[Concept], rng: np.random.Generator) -> Floats:
+def random_weights(
+    concepts: Sequence[Concept], rng: np.random.Generator, count: int | None = None
+) -> Floats:
     """Weights that favour a few concepts, so that their best trajectories differ."""
-    vector = rng.dirichlet(np.full(len(concepts), 0.3))
-    vector *= [rng.choice([-1, 1]) if concept.signed else 1 for concept in concepts]
-    return vector / np.linalg.norm(vector)
+    vectors = rng.dirichlet(np.full(len(concepts), 0.3), count)
+    signed = [concept.signed for concept in concepts]
+    vectors[..., signed] *= rng.choice([-1, 1], vectors[..., signed].shape)
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
 def some_weights(
@@ -138,7 +141,7 @@ def some_weights(
     """(count, concepts) Drawn from those of `people`, or else by `random_weights`."""
     if people is not None:
         return rng.choice(people, count)
-    return np.array([random_weights(concepts, rng) for _ in range(count)])
+    return random_weights(concepts, rng, count)
 
 
 def scale_ratios(source: Sequence[Concept], target: Sequence[Concept]) -> Floats:

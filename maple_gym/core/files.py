@@ -10,6 +10,7 @@ from typing import BinaryIO
 from platformdirs import user_cache_dir
 
 from maple_gym.core.arrays import Picture
+from maple_gym.core.errors import InputError
 
 
 def cache_folder() -> Path:
@@ -30,6 +31,23 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def sole_writer(folder: Path) -> Iterator[None]:
+    """Make the folder, and refuse a second writer until this one is done."""
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock", blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"Another run is writing to {str(folder)!r}.") from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def write_text(path: Path, text: str) -> None:

@@ -11,6 +11,7 @@ from maple_gym.core.arrays import Floats, Picture
 from maple_gym.core.concept import Concept, Weights
 from maple_gym.core.errors import InputError
 from maple_gym.core.instructions import Instructions
+from maple_gym.core.legend import Legend
 from maple_gym.core.stack import holder_of
 from maple_gym.core.trajectory import Start, Trajectory
 
@@ -44,6 +45,10 @@ class Task(Protocol):
     evaluation_starts: int
     held_out: Mapping[str, Any]
     training: Mapping[str, Mapping[str, Any]]
+
+    @property
+    def legend(self) -> Legend | None:
+        """Names for its observations and actions, where it has some."""
 
     def __hash__(self) -> int: ...
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -105,6 +105,18 @@ class Trajectory:
         return stacked(env.observation_space, observations), concepts
 
 
+def distinct(trajectories: Iterable[Trajectory]) -> list[Trajectory]:
+    return list({trajectory.fingerprint: trajectory for trajectory in trajectories}.values())
+
+
+def by_start(trajectories: Iterable[Trajectory]) -> list[list[Trajectory]]:
+    """The distinct ones of each start."""
+    groups: dict[str, list[Trajectory]] = {}
+    for trajectory in distinct(trajectories):
+        groups.setdefault(json.dumps(trajectory.start, sort_keys=True), []).append(trajectory)
+    return list(groups.values())
+
+
 def stacked(space: gym.Space[Any], items: Sequence[Any]) -> Any:
     out: Any = create_empty_array(space, len(items))
     return concatenate(space, items, out)
@@ -115,6 +127,14 @@ def action_rows(space: gym.Space[Any], actions: Sequence[Any]) -> Records:
     if isinstance(space, ARRAY_SPACES):
         return np.array(actions, space.dtype)
     return np.array([spaces.flatten(space, action) for action in actions])
+
+
+def as_numbers(space: gym.Space[Any], actions: Any) -> Floats:
+    """(steps, numbers) For a model to read or predict. Numbered actions are one-hot."""
+    rows = np.reshape(actions, (len(actions), -1))
+    if isinstance(space, spaces.Discrete):
+        rows = rows == space.start + np.arange(space.n)
+    return rows.astype(np.float32)
 
 
 def _action(space: gym.Space[Any], row: Any) -> Any:

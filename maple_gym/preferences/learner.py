@@ -23,7 +23,7 @@ from maple_gym.core.concept import (
 )
 from maple_gym.core.errors import InputError, MapleError, MapleWarning, check_count, check_share
 from maple_gym.core.task import task_of
-from maple_gym.core.trajectory import Trajectory
+from maple_gym.core.trajectory import Trajectory, by_start
 from maple_gym.language import DEFAULT_MODEL, Context, LanguageModel, model_named
 from maple_gym.preferences.added import AddedConcept, Function, extended, parts, with_totals
 from maple_gym.preferences.belief import Belief, varying_in_either
@@ -124,9 +124,12 @@ class Maple:
             self.tell(query, feedback, save_to=save_to)
         return self
 
-    def ask(self) -> Query:
-        """The best question not yet asked. It stays the same until the next `tell`."""
-        query = oracle_guided(self.candidates(), self.oracle, self.method.oracle)
+    def ask(self, among: Iterable[Trajectory] | None = None) -> Query:
+        """The best question not yet asked. It stays the same until the next `tell`.
+
+        With `among`, it compares two of those that share a start.
+        """
+        query = oracle_guided(self.candidates(among), self.oracle, self.method.oracle)
         if query is None:
             raise NoQuestionsLeftError(
                 f"No question is left after {len(self.answers)}: there are no more pairs of "
@@ -154,10 +157,14 @@ class Maple:
             self._revise(save_to)
             raise
 
-    def candidates(self) -> Iterator[Query]:
+    def candidates(self, among: Iterable[Trajectory] | None = None) -> Iterator[Query]:
         """The questions not yet asked, in the order of the method's rule."""
-        plans = self.method.source == "planner" and self._supplied is None
-        pools = [self._pool, self._proposals] if plans else [self._pool]
+        if among is not None:
+            pools = [Pool(by_start(with_totals(self.task, among)), len(self.concepts))]
+        elif self.method.source == "planner" and self._supplied is None:
+            pools = [self._pool, self._proposals]
+        else:
+            pools = [self._pool]
         asked = {query.identity for query, _ in self.answers}
         queries = ranked(pools, self.method.rule, self.belief, self._rng(_RANKING))
         return (query for query in queries if query.identity not in asked)
@@ -276,6 +283,19 @@ class Maple:
         self._revise()
         self.belief = replace(self.belief, stated=weight_vector(saved.weights, saved.concepts))
         return self
+
+    def restore(self, path: PathLike) -> None:
+        """Take back the answers that an earlier run of this conversation saved. None is dropped."""
+        saved = SavedPreference.read(Path(path))
+        if saved.instruction != self.instruction:
+            raise InputError(f"{str(path)!r} holds the answers to another instruction.")
+        ratios = scale_ratios(saved.concepts, self.concepts)
+        earlier = [answer.restored(self.task, ratios) for answer in saved.answers]
+        known = {(query.identity, told) for query, told in self.answers}
+        if lacking := [(q, told) for q, told in earlier if (q.identity, told) not in known]:
+            self.answers += lacking
+            self._words.readings |= dict(reading.restored() for reading in saved.readings)
+            self._revise()
 
     @cached_property
     def _pool(self) -> Pool:

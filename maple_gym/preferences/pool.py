@@ -1,6 +1,5 @@
 """Where questions come from: trajectories, grouped by start, and the pairs worth showing."""
 
-import json
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
@@ -9,7 +8,7 @@ import numpy as np
 from maple_gym.core.arrays import Floats, Ints
 from maple_gym.core.concept import TYPICAL_DIFFERENCE, some_weights
 from maple_gym.core.task import Task
-from maple_gym.core.trajectory import Trajectory
+from maple_gym.core.trajectory import Trajectory, by_start, distinct
 from maple_gym.preferences.added import ExtendedTask
 from maple_gym.preferences.feedback import Query
 from maple_gym.preferences.likelihood import Differences
@@ -80,7 +79,7 @@ def draw_pool(task: Task, rng: np.random.Generator) -> Pool:
     found = 0
     groups: list[list[Trajectory]] = []
     while found < TRAJECTORIES and len(groups) < TRAJECTORIES:
-        groups.append(_distinct(task.alternatives(task.random_start(rng), rng)))
+        groups.append(distinct(task.alternatives(task.random_start(rng), rng)))
         found += len(groups[-1]) if len(groups[-1]) > 1 else 0
     return Pool(groups, len(task.concepts))
 
@@ -94,21 +93,15 @@ def proposals(task: Task, asked: int, plausible: Floats, rng: np.random.Generato
     kinds = (some_weights(task.concepts, PEOPLE, rng, kind) for kind in (plausible, None))
     people = np.vstack(list(kinds))
     groups = (task.alternatives(task.random_start(rng), rng, people) for _ in range(starts))
-    return Pool(map(_distinct, groups), len(task.concepts))
+    return Pool(map(distinct, groups), len(task.concepts))
 
 
 def supplied_pool(trajectories: Sequence[Trajectory]) -> Pool:
     """Each meets those that share its start. Those that share none meet each other."""
-    distinct, by_start = _distinct(trajectories), dict[str, list[Trajectory]]()
-    for trajectory in distinct:
-        by_start.setdefault(json.dumps(trajectory.start, sort_keys=True), []).append(trajectory)
-    lone = [group[0] for group in by_start.values() if len(group) == 1]
-    groups = [distinct] if len(lone) == 1 else [*by_start.values(), lone]
-    return Pool(groups, len(distinct[0].concepts))
-
-
-def _distinct(trajectories: Iterable[Trajectory]) -> list[Trajectory]:
-    return list({trajectory.fingerprint: trajectory for trajectory in trajectories}.values())
+    groups = by_start(trajectories)
+    lone = [group[0] for group in groups if len(group) == 1]
+    groups = [distinct(trajectories)] if len(lone) == 1 else [*groups, lone]
+    return Pool(groups, len(trajectories[0].concepts))
 
 
 def _pairs(firsts: Ints, sizes: Ints) -> Ints:

@@ -7,10 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from maple_gym.core.errors import InputError
-from maple_gym.core.files import write_text
+from maple_gym.core.files import sole_writer, write_text
 
 
 @dataclass(frozen=True)
@@ -29,6 +27,13 @@ class RunFolder:
     def policy(self) -> Path:
         return self.path / "policy.zip"
 
+    def checkpoint(self, agent: str) -> Path:
+        return self.path / f"checkpoint-{agent}"
+
+    @property
+    def rules(self) -> Path:
+        return self.path / "rules.txt"
+
     @property
     def advice(self) -> Path:
         return self.path / "advice.csv"
@@ -45,17 +50,9 @@ class RunFolder:
     @contextmanager
     def claimed(self, settings: dict[str, Any]) -> Iterator[None]:
         """`settings` are those that the saved answers depend on, so a resumed run must match."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.path / ".lock", blocking=False)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise InputError(f"Another run is writing to {str(self.path)!r}.") from None
-        try:
+        with sole_writer(self.path):
             self._check(json.dumps(settings, indent=1, sort_keys=True) + "\n")
             yield
-        finally:
-            lock.release()
 
     def _check(self, settings: str) -> None:
         name, record = repr(str(self.path)), self.path / "settings.json"

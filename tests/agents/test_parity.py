@@ -60,7 +60,7 @@ def build(kind, make_env, device="cpu", policy="MlpPolicy", **settings):
 
 
 def draw_batches_as_we_do(stock, patch):
-    """Stable-Baselines3 draws them with NumPy, and lays a rollout out environment by environment."""
+    """Stable-Baselines3 draws them with NumPy, and lays a rollout out by environment."""
     envs, drawn = stock.n_envs, []
 
     def permutation(size):

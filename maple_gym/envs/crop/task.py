@@ -10,6 +10,7 @@ from maple_gym.core.advice import Advice
 from maple_gym.core.arrays import Floats, Picture
 from maple_gym.core.concept import Weights, weight_vector
 from maple_gym.core.instructions import Instructions
+from maple_gym.core.legend import Legend
 from maple_gym.core.options import changed_as_json
 from maple_gym.core.simulator import check_single
 from maple_gym.core.task import named_or_numbered
@@ -18,6 +19,7 @@ from maple_gym.envs.crop.advice import advice_for
 from maple_gym.envs.crop.baselines import expert_schedules
 from maple_gym.envs.crop.field import grow
 from maple_gym.envs.crop.inputs.record import LONGEST_SEASON
+from maple_gym.envs.crop.legend import legend_for
 from maple_gym.envs.crop.planner import Planner
 from maple_gym.envs.crop.schedule import Schedule
 from maple_gym.envs.crop.starts import Position, position_at
@@ -47,6 +49,10 @@ class CropTask:
         has_others = simulator.options.split == "train" and self._farm.splits["test"]
         self.held_out: Mapping[str, Any] = {"split": "test"} if has_others else {}
         self.training = training_for(self._step)
+
+    @property
+    def legend(self) -> Legend:
+        return legend_for(self._simulator.observations.names, self._simulator.actions, self._step)
 
     def fresh_env(self, render_mode: str | None = None) -> "CropEnv":
         from maple_gym.envs.crop.env import CropEnv

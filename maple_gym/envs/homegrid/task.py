@@ -8,11 +8,13 @@ import numpy as np
 from maple_gym.core.arrays import Floats, Picture
 from maple_gym.core.concept import Weights, weight_vector
 from maple_gym.core.instructions import Instructions
+from maple_gym.core.legend import Legend
 from maple_gym.core.options import changed_as_json
 from maple_gym.core.simulator_task import SimulatorTask
 from maple_gym.core.task import named_or_numbered
 from maple_gym.core.trajectory import Start, Trajectory
 from maple_gym.envs.homegrid.concepts import CONCEPTS
+from maple_gym.envs.homegrid.legend import LEGEND
 from maple_gym.envs.homegrid.planner import best_actions
 from maple_gym.envs.homegrid.starts import home_at, start_of
 from maple_gym.envs.homegrid.story import Story
@@ -39,6 +41,10 @@ class HomeGridTask(SimulatorTask["HomeGridSimulator"]):
         self.options: Mapping[str, Any] = changed_as_json(simulator.options)
         self.held_out: Mapping[str, Any] = {}  # there are too many starts to meet one twice
         self.training: Mapping[str, Mapping[str, Any]] = TRAINING
+
+    @property
+    def legend(self) -> Legend | None:
+        return LEGEND if self._simulator.options.observation == "flat" else None
 
     def plan(self, weights: Weights, start: Start | None = None) -> Trajectory:
         vector = weight_vector(weights, self.concepts)

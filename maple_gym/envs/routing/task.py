@@ -9,11 +9,13 @@ import numpy as np
 from maple_gym.core.arrays import Picture
 from maple_gym.core.concept import Weights, weight_vector
 from maple_gym.core.instructions import Instructions
+from maple_gym.core.legend import Legend
 from maple_gym.core.options import changed_as_json
 from maple_gym.core.simulator_task import SimulatorTask
 from maple_gym.core.task import named_or_numbered
 from maple_gym.core.trajectory import Start, Trajectory
 from maple_gym.envs.routing.concepts import CONCEPTS
+from maple_gym.envs.routing.legend import legend_for
 from maple_gym.envs.routing.planner import actions_for, best_route
 from maple_gym.envs.routing.route import Route
 
@@ -41,6 +43,10 @@ class RoutingTask(SimulatorTask["RoutingSimulator"]):
             replace(concept, scale=-scale, constant=bool(cost == 0))
             for concept, scale, cost in costs
         )
+
+    @property
+    def legend(self) -> Legend:
+        return legend_for(self.concepts, int(self._simulator.action_space.n))
 
     def plan(self, weights: Weights, start: Start | None = None) -> Trajectory:
         vector = weight_vector(weights, self.concepts)

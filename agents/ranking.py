@@ -1,0 +1,40 @@
+"""Learning from ranked episodes, which DPO and T-REX share."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """Episodes that are compared within groups, each of which shares a start.
+
+    Attributes:
+        episodes: (steps,) The episode that each step belongs to.
+        groups: (episodes,) The group of each, numbered from 0.
+        utilities: (episodes,)
+    """
+
+    episodes: Tensor
+    groups: Tensor
+    utilities: Tensor
+
+    def batches(self, groups: int) -> Iterator[tuple[Tensor, "Ranked"]]:
+        """Of so many groups each, in a random order: which steps, and their ranking."""
+        count = int(self.groups.max()) + 1
+        turns = torch.randperm(count, device=self.groups.device)[self.groups] // groups
+        for turn in range(int(turns.max()) + 1):
+            chosen = turns == turn
+            steps = chosen[self.episodes].nonzero().squeeze(1)
+            episodes = (chosen.cumsum(0) - 1)[self.episodes[steps]]
+            yield steps, Ranked(episodes, self.groups[chosen], self.utilities[chosen])
+
+    def margins(self, scores: Tensor) -> tuple[Tensor, Tensor]:
+        """The lead of each pair's better episode: in its steps' total `scores`, and in utility."""
+        totals = scores.new_zeros(len(self.groups)).index_add(0, self.episodes, scores)
+        gaps = self.utilities[:, None] - self.utilities
+        paired = (self.groups[:, None] == self.groups).triu(diagonal=1)
+        signs = torch.where(gaps < 0, -1, 1)
+        return ((totals[:, None] - totals) * signs)[paired], gaps.abs()[paired]
