@@ -13,9 +13,11 @@ from maple_gym.agents.dpo import DPO
 from maple_gym.agents.ppo import PPO, MaskablePPO
 from maple_gym.agents.sac import SAC
 from maple_gym.core.errors import check_choice
+from maple_gym.core.stack import holder_of
 from maple_gym.core.task import find_task
 
 REPLAY_NUMBERS = 250_000_000  # of observations in SAC's buffer, which holds each twice
+FOR_EVERYBODY = 4  # times the steps, for one policy that serves every preference
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,16 @@ def recipe_for(name: str, env: Any) -> Recipe:
     """The agent's recipe, with the changes that the environment's task asks for."""
     check_choice("agent", name, AGENTS)
     task = find_task(env)
-    changes = dict(task.training.get(name, {})) if task else {}
+    training = task.training if task else {}
+    changes = dict(training.get(name, {}))
+    if _observes_weights(env):
+        changes["steps"] = FOR_EVERYBODY * changes.get("steps", AGENTS[name].steps)
+        changes |= training.get(f"{name} for everybody", {})
     sizes = {key: changes.pop(key) for key in ("num_envs", "steps", "rollout") if key in changes}
     return replace(AGENTS[name], changes=changes, **sizes)
+
+
+def _observes_weights(env: Any) -> bool:
+    if isinstance(env, gym.Env):
+        return env.has_wrapper_attr("observed_weights")
+    return hasattr(holder_of(getattr(env, "envs", env), "observed_weights"), "observed_weights")

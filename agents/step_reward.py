@@ -144,7 +144,7 @@ def _as_tensors(
     every = [one for group in groups for one in group]
     steps = [_inputs(one.observations[:-1], one.actions, one.step_concepts, space) for one in every]
     episodes, numbers = (
-        torch.tensor([*map(len, parts)]).repeat_interleave() for parts in (steps, groups)
+        torch.repeat_interleave(torch.tensor([*map(len, whole)])) for whole in (steps, groups)
     )
     return torch.cat(steps), Ranked(episodes, numbers, torch.tensor(np.hstack(worths)).float())
 

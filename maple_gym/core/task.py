@@ -33,6 +33,7 @@ class Task(Protocol):
         held_out: Options that give an environment whose starts this one never draws; empty if
             there is none.
         training: By an agent's name, the settings that it needs here in place of its usual ones.
+            Those under "NAME for everybody" are added on `ObservedWeights`.
     """
 
     id: str

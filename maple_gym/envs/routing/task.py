@@ -23,6 +23,13 @@ if TYPE_CHECKING:
     from maple_gym.envs.routing.simulator import RoutingSimulator
 
 QUICKEST = {"time": 1.0}
+# To weigh ten detours by ten observed weights takes a wider network than fixed weights do.
+_WIDER = {
+    "learning_rate": (2e-3, 0.0),
+    "ent_coef": 0.003,
+    "policy_kwargs": {"net_arch": [128, 128]},
+}
+TRAINING = {"ppo for everybody": _WIDER, "maskable-ppo for everybody": _WIDER}
 
 
 class RoutingTask(SimulatorTask["RoutingSimulator"]):
@@ -37,7 +44,7 @@ class RoutingTask(SimulatorTask["RoutingSimulator"]):
         self.options: Mapping[str, Any] = changed_as_json(options)
         has_others = options.origin is None and options.split == "train"
         self.held_out: Mapping[str, Any] = {"split": "test"} if has_others else {}
-        self.training: Mapping[str, Mapping[str, Any]] = {}
+        self.training: Mapping[str, Mapping[str, Any]] = TRAINING
         costs = zip(CONCEPTS, road_map.scales.tolist(), road_map.graph.amounts[0], strict=True)
         self.concepts = tuple(
             replace(concept, scale=-scale, constant=bool(cost == 0))
