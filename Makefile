@@ -4,7 +4,7 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 OUT ?= runs/demo-$(shell $(PYTHON) -c "import time; print(time.strftime('%Y%m%d-%H%M%S'))")
 SEED ?= 0
 
-.PHONY: demo test lint format benchmarks
+.PHONY: demo test gpu lint format benchmarks
 
 demo: .venv/installed
 	$(BIN)/maple-gym train OSMRouting-v0 --out "$(OUT)" --seed $(SEED) \
@@ -13,6 +13,12 @@ demo: .venv/installed
 
 test: lint
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+# The device check comes first, so that without a GPU this fails and does not skip.
+gpu: .venv/installed
+	$(BIN)/python -c "from maple_gym.agents.devices import check_device; check_device('cuda')"
+	$(BIN)/python -m pytest -m cuda
+	$(BIN)/python -m benchmarks.training cuda
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -25,7 +31,8 @@ format: .venv/installed
 	$(BIN)/ruff check --fix .
 
 benchmarks: .venv/installed
-	for name in steps load scale plan asking questions agents demo house errands seasons farmers; do \
+	for name in steps load scale plan asking questions agents demo house errands seasons farmers \
+		training above_random everybody dense rules; do \
 		$(BIN)/python -m benchmarks.$$name || exit 1; \
 	done
 

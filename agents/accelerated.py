@@ -22,7 +22,7 @@ class Accelerated(Guarded):
     """Whatever the fast path cannot honour is left to Stable-Baselines3's own code."""
 
     _plain_policy: ClassVar[type]
-    batch_size: int
+    batch_size: Any
 
     @property
     def fallback(self) -> str | None:

@@ -119,7 +119,7 @@ class AskWhileTraining(BaseCallback):
             start = learner.task.random_start(rng)
             for _ in range(PLAYS):
                 if self.model.use_sde:
-                    self.model.policy.reset_noise()
+                    self.model.policy.reset_noise()  # type: ignore[operator]
                 episodes.append(rollout(self._env, policy, start))
         return episodes
 

@@ -68,6 +68,10 @@ class Distilled:
             text += f". They succeed {ours:.1%} of the time, and the agent {its:.1%}"
         return f"{text}."
 
+    def as_json(self) -> dict[str, Any]:
+        costs = {who: float(costs.mean()) for who, costs in self.costs.items()}
+        return {"lines": str(self.rules).splitlines(), "verdict": self.verdict, "costs": costs}
+
     def __str__(self) -> str:
         return f"{self.rules}\n\n{self.verdict}"
 

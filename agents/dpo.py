@@ -11,6 +11,7 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
+from torch.nn.functional import logsigmoid
 
 from maple_gym.agents.finite import check_losses
 from maple_gym.agents.guarded import Guarded
@@ -29,12 +30,14 @@ class DPO(Guarded, OnPolicyAlgorithm):
 
         −log σ(β [log π(better) / π₀(better) − log π(worse) / π₀(worse)]),
 
-    where π₀ is the policy that played them. `stable_baselines3.PPO.load` reads what it saves.
+    where π₀ is the policy that played them. A pair counts by its gap in return, or a rare success
+    would weigh no more than a trifle. `stable_baselines3.PPO.load` reads what it saves.
 
     Args:
         group: How many environments share a start.
         beta: The larger it is, the less a round moves the policy.
         batch_size: In groups.
+        ent_coef: Of an entropy bonus. Without it, a group's episodes soon come out all the same.
     """
 
     policy_aliases: ClassVar[dict[str, Any]] = PPO.policy_aliases
@@ -48,16 +51,18 @@ class DPO(Guarded, OnPolicyAlgorithm):
         beta: float = 1.0,
         batch_size: int = 8,
         n_epochs: int = 2,
+        ent_coef: float = 0.4,
         max_grad_norm: float = 0.5,
         **arguments: Any,
     ) -> None:
         check_count("group", group, 2)
         self.group, self.beta, self.batch_size, self.n_epochs = group, beta, batch_size, n_epochs
-        unused = {"n_steps": 1, "gamma": 1.0, "gae_lambda": 1.0, "ent_coef": 0.0, "vf_coef": 0.0}
+        unused: dict[str, Any] = {"n_steps": 1, "gamma": 1.0, "gae_lambda": 1.0, "vf_coef": 0.0}
         super().__init__(
             policy,
             env,
             learning_rate=learning_rate,
+            ent_coef=ent_coef,
             max_grad_norm=max_grad_norm,
             use_sde=False,
             sde_sample_freq=-1,
@@ -78,7 +83,8 @@ class DPO(Guarded, OnPolicyAlgorithm):
         groups = np.arange(env.num_envs) // self.group
         env.unwrapped._seeds = torch.randint(2**31, (env.num_envs,))[groups].tolist()
         new_obs: Any = env.reset()
-        playing, returns, steps = np.ones(env.num_envs, np.bool_), np.zeros(env.num_envs), []
+        playing, returns = np.ones(env.num_envs, np.bool_), np.zeros(env.num_envs)
+        steps: list[tuple[Tensor, ...]] = []
         while playing.any():  # the others play on, unranked, until the last has finished
             if len(steps) == LONGEST_EPISODE:
                 raise InputError(
@@ -88,14 +94,8 @@ class DPO(Guarded, OnPolicyAlgorithm):
             with torch.no_grad():
                 distribution = self.policy.get_distribution(seen)
                 drawn = distribution.sample()
-                steps.append(
-                    (
-                        torch.as_tensor(rows),
-                        seen[rows],
-                        drawn[rows],
-                        distribution.log_prob(drawn)[rows],
-                    )
-                )
+                log_probs = distribution.log_prob(drawn)
+            steps.append((torch.as_tensor(rows), seen[rows], drawn[rows], log_probs[rows]))
             actions = drawn.cpu().numpy()
             if isinstance(space := self.action_space, spaces.Box):
                 actions = actions.reshape(-1, *space.shape).clip(space.low, space.high)
@@ -120,10 +120,11 @@ class DPO(Guarded, OnPolicyAlgorithm):
         self._update_learning_rate(policy.optimizer)
         for _ in range(self.n_epochs):
             for steps, batch in ranked.batches(self.batch_size):
-                log_probs = policy.get_distribution(seen[steps]).log_prob(actions[steps])
-                margins, gaps = batch.margins(log_probs - reference[steps])
-                if (differ := gaps > TIE).any():
-                    loss = -torch.nn.functional.logsigmoid(self.beta * margins[differ]).mean()
+                choices = policy.get_distribution(seen[steps])
+                margins, gaps = batch.margins(choices.log_prob(actions[steps]) - reference[steps])
+                if gaps.max() > TIE:
+                    loss = -(gaps * logsigmoid(self.beta * margins)).sum() / gaps.sum()
+                    loss = loss - self.ent_coef * choices.entropy().mean()  # type: ignore[union-attr]
                     policy.optimizer.zero_grad()
                     loss.backward()
                     torch.nn.utils.clip_grad_norm_(policy.parameters(), self.max_grad_norm)

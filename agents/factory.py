@@ -22,7 +22,7 @@ SMALLEST_IMAGE = 36  # pixels a side, for SB3's convolutional network
 def make(
     name: str, env: Any, *, seed: int | None = None, device: str = "auto", **settings: Any
 ) -> BaseAlgorithm:
-    """An untrained "ppo", "maskable-ppo" or "sac".
+    """An untrained "ppo", "maskable-ppo", "sac" or "dpo".
 
     Args:
         env: A single or a vector environment inside `LearnedReward`, or an SB3 `VecEnv`. It is
@@ -52,6 +52,8 @@ def check_spaces(name: str, observations: gym.Space[Any], actions: gym.Space[Any
             f"Stable-Baselines3 cannot learn from {others[0]} observations. Choose or wrap the "
             "environment so that it gives arrays."
         )
+    if name == "dpo" and isinstance(observations, spaces.Dict):
+        raise InputError("The agent 'dpo' cannot learn from Dict observations. Choose ppo.")
     takes = {
         "sac": (spaces.Box, spaces.Discrete),
         "maskable-ppo": (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary),

@@ -31,7 +31,7 @@ class Perceptron:
         if not torch.is_grad_enabled():
             return _forward(inputs, self._tanh, parameters)[-1]
         parameters = [parameter.detach() for parameter in parameters] if frozen else parameters
-        return _Node.apply(inputs, self._tanh, *parameters)
+        return _Node.apply(inputs, self._tanh, *parameters)  # type: ignore[no-untyped-call]
 
 
 class _Node(torch.autograd.Function):

@@ -78,7 +78,7 @@ class SAC(Accelerated, sb3.SAC):
             self._store_transition(replay_buffer, buffer_actions, new_obs, rewards, dones, infos)
             self._update_current_progress_remaining(self.num_timesteps, self._total_timesteps)
             self._on_step()
-            ended = np.count_nonzero(dones)
+            ended = int(dones.sum())
             num_collected_episodes += ended
             self._episode_num += ended
             if log_interval is not None and self._episode_num % log_interval < ended:

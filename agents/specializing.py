@@ -1,6 +1,7 @@
 """From the one policy for every preference to one person's."""
 
 from copy import deepcopy
+from inspect import signature
 from typing import Any
 
 import gymnasium as gym
@@ -33,8 +34,8 @@ def specialize(agent: Any, env: gym.Env[Any, Any], preference: RewardModel | Wei
         raise InputError("specialize needs an MlpPolicy that sees its observations as they come.")
     if agent.action_space != env.action_space:
         rewarded = ContinuousActions(rewarded)
-    settings = {name: deepcopy(getattr(agent, name)) for name in ("policy_kwargs", "gamma")}
-    settings |= {"use_sde": True} if agent.use_sde else {}
+    names = {"policy_kwargs"} | {"gamma", "use_sde"} & signature(type(agent)).parameters.keys()
+    settings = {name: deepcopy(getattr(agent, name)) for name in names}
     special = type(agent)(agent.policy_class, rewarded, device=agent.device, **settings)
 
     state, shapes = agent.policy.state_dict(), special.policy.state_dict()

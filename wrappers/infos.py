@@ -84,7 +84,7 @@ def endings_of(infos: Sequence[Info], dones: Bools) -> Endings:
     """From the step of any `VecEnv`. Without a `Monitor`, returns and lengths are 0."""
     if isinstance(infos, Infos):
         return infos.endings
-    rows = [row for row in np.flatnonzero(dones) if "terminal_observation" in infos[row]]
+    rows = [row for row in np.flatnonzero(dones).tolist() if "terminal_observation" in infos[row]]
     ended = [infos[row] for row in rows]
     episodes = [info.get("episode", {}) for info in ended]
     return Endings(

@@ -38,7 +38,7 @@ class _Drawing:
     def _draw(self, which: Bools, seed: Any = None) -> None:
         if seeds := [one for one in np.ravel([seed]).tolist() if one is not None]:
             self._rng = np.random.default_rng([len(self._concepts), *seeds])
-        if count := np.count_nonzero(which):
+        if count := int(which.sum()):
             self.observed_weights[which] = random_weights(self._concepts, self._rng, count)
 
     def _shown(self, observations: Floats) -> Floats:

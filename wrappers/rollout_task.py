@@ -66,6 +66,7 @@ class RolloutTask:
             "ppo": _PPO,
             "maskable-ppo": _PPO,
             "sac": _SAC,
+            "dpo": {"num_envs": 32, "steps": 600_000, "batch_size": 2},
         }
         self._observation_space, self._action_space = env.observation_space, env.action_space
         self._render_modes = env.metadata.get("render_modes", ())

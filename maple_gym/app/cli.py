@@ -72,11 +72,14 @@ def train(
     model: Annotated[
         str, Option(help="An entailment model, openai:NAME, ollama:NAME, NAME@URL or chat:NAME.")
     ] = DEFAULT_MODEL,
-    agent: Annotated[str, Option(help="ppo, maskable-ppo or sac.")] = "ppo",
+    agent: Annotated[str, Option(help="ppo, maskable-ppo, sac or dpo.")] = "ppo",
     steps: Annotated[
         int | None, Option(help="Training steps.", show_default="the shipped number")
     ] = None,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
+    rules: Annotated[
+        bool, Option("--rules", help="Also put the agent into rules that a person can follow.")
+    ] = False,
     seed: Annotated[int, Option(help="For the questions, the training and the evaluation.")] = 0,
     option: Options = None,
 ) -> None:
@@ -103,10 +106,11 @@ def train(
             agent=agent,
             steps=steps,
             device=device,
+            rules=rules,
             seed=seed,
         )
-    except KeyboardInterrupt:
-        _tell("\nStopped. Every answer is saved; run the same command to carry on.")
+    except (KeyboardInterrupt, SystemExit):  # training makes an exit of SIGTERM
+        _tell("\nStopped. Answers and training are saved; run the same command to carry on.")
         raise
     rows = results["evaluation"]
     widths = {column: max(len(column) + 2, 10) for column in rows["agent"]}
@@ -116,6 +120,8 @@ def train(
         print(f"{contender:{left}}" + "".join(f"{row[key]:{widths[key]}.3f}" for key in widths))
     if "advice" in results:
         print(f"Advice: {out / 'advice.csv'}")
+    if rules:
+        print(f"Rules: {out / 'rules.txt'}")
     print(f"Report: {out / 'report.html'}")
 
 

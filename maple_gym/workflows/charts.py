@@ -9,7 +9,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 from maple_gym.core.drawing import LINES
 
 
-def curve_chart(points: Sequence[tuple[int, float, float]], has_goal: bool) -> Figure:
+def curve_chart(points: Sequence[Sequence[float]], has_goal: bool) -> Figure:
     steps, returns, successes = np.reshape(points, (-1, 3)).T
     figure = Figure(figsize=(8, 2.8), layout="constrained")
     left, right = figure.subplots(1, 2)

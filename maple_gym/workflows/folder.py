@@ -27,8 +27,10 @@ class RunFolder:
     def policy(self) -> Path:
         return self.path / "policy.zip"
 
-    def checkpoint(self, agent: str) -> Path:
-        return self.path / f"checkpoint-{agent}"
+    @property
+    def checkpoints(self) -> Path:
+        """A folder for each agent that has begun to train."""
+        return self.path / "checkpoints"
 
     @property
     def rules(self) -> Path:

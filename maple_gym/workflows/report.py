@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 from PIL import Image
 
+from maple_gym.agents.distillation import Distilled
 from maple_gym.core.advice import Advice
 from maple_gym.core.arrays import Picture
 from maple_gym.core.concept import figure
@@ -30,9 +31,10 @@ class Outcome:
     true_weights: dict[str, float] | None  # known only of a simulated person
     agent: str
     steps: int
-    curve: list[tuple[int, float, float]]
+    curve: list[list[float]]
     evaluation: Evaluation
     advice: Advice | None = None
+    distilled: Distilled | None = None
 
     @cached_property
     def results(self) -> dict[str, Any]:
@@ -56,7 +58,8 @@ class Outcome:
                 "worse": float(np.mean(saved < -NEGLIGIBLE)),
             },
             **({"advice": self.advice.as_json()} if self.advice else {}),
-            "learning_curve": [list(point) for point in self.curve],
+            **({"rules": self.distilled.as_json()} if self.distilled else {}),
+            "learning_curve": self.curve,
         }
 
 

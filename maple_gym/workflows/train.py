@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ import torch
 
 from maple_gym import agents
 from maple_gym.agents.devices import check_device
+from maple_gym.agents.distillation import legend_for
 from maple_gym.agents.factory import check_spaces
 from maple_gym.core.advice import Adviser
 from maple_gym.core.concept import Weights, named, weight_vector
@@ -48,6 +50,7 @@ def train(
     agent: str = "ppo",
     steps: int | None = None,
     device: str = "auto",
+    rules: bool = False,
     seed: int = 0,
     quiet: bool = False,
 ) -> dict[str, Any]:
@@ -55,7 +58,7 @@ def train(
 
     The answers come from a simulated person with the weights `simulate`, from `teacher`, or else
     from the terminal. With a saved `preference` nothing is asked, and `simulate` only judges the
-    result. Called again after an interruption, it keeps the answers and trains afresh.
+    result. Called again after an interruption, it carries on from its answers and checkpoint.
     """
     check_choice("agent", agent, agents.AGENTS)
     check_choice("method", method, METHODS)
@@ -86,6 +89,8 @@ def train(
     check_spaces(agent, env.observation_space, env.action_space)
     if agent == "maskable-ppo" and not env.has_wrapper_attr("action_masks"):
         raise InputError(f"{env_id} has no action_masks, which {agent} needs. Choose ppo.")
+    if rules:
+        legend_for(env)
     unseen.reset(seed=seed)
     true = (
         None if simulate is None else named(weight_vector(simulate, task.concepts), task.concepts)
@@ -103,29 +108,35 @@ def train(
     with folder.claimed(settings), closing(env), closing(envs), closing(unseen):
         learner = given or _begin(envs, instruction, method, model, seed, folder, display)
         learner.save(folder.preference)
-        if given is None:
+        if given is None and not folder.checkpoints.exists():
             teacher = SimulatedTeacher(simulate, seed=seed) if simulate is not None else teacher
             _question(learner, teacher, questions, regret, folder, display)
         display.say(f"Learned: {_leading(learner.weights)}")
 
         with display.bar(f"Training {agent}", steps) as advance, _one_thread():
-            curve = LearningCurve(steps, advance)
+            checkpoint = folder.checkpoints / agent
+            curve = LearningCurve(steps, advance, checkpoint / "curve.json")
             trained = agents.make(agent, LearnedReward(envs, learner), seed=seed, device=device)
-            trained.learn(steps, callback=curve)
+            agents.learn_or_resume(trained, steps, checkpoint, callback=curve)
         with atomic_write(folder.policy) as file:
             trained.save(file)  # type: ignore[arg-type]
 
         display.say("Evaluating...")
         evaluation = evaluate(trained, unseen, learner.weights, true, seed=seed)
-        advice = None
+        advice = distilled = None
         if isinstance(task, Adviser):
             display.say("Working out advice...")
             advice = task.advise(learner.weights, seed)
             write_text(folder.advice, advice.as_csv())
+        if rules:
+            display.say("Putting the agent into rules...")
+            distilled = agents.distil(trained, env, learner, seed=seed)
+            write_text(folder.rules, f"{distilled}\n")
         steps = trained.num_timesteps
-        outcome = Outcome(learner, true, agent, steps, curve.points, evaluation, advice)
+        outcome = Outcome(learner, true, agent, steps, curve.points, evaluation, advice, distilled)
         write_text(folder.results, json.dumps(outcome.results, indent=1) + "\n")
         write_report(folder.report, outcome)
+        shutil.rmtree(folder.checkpoints)
     return outcome.results
 
 

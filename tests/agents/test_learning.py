@@ -25,7 +25,8 @@ def check_learned(agent):
 
 
 @pytest.mark.parametrize(
-    ("name", "steps"), [("ppo", 250_000), ("maskable-ppo", 400_000), ("sac", 100_000)]
+    ("name", "steps"),
+    [("ppo", 250_000), ("maskable-ppo", 400_000), ("sac", 100_000), ("dpo", 600_000)],
 )
 def test_the_shipped_settings_learn(name, steps):
     check_learned(agents.make(name, rewarded(agents.AGENTS[name].num_envs), seed=0).learn(steps))
@@ -35,7 +36,7 @@ def test_stock_ppo_learns_with_its_own_defaults_and_discount():
     check_learned(sb3.PPO("MlpPolicy", to_sb3(rewarded(2)), seed=0, device="cpu").learn(120_000))
 
 
-@pytest.mark.parametrize("name", agents.AGENTS)
+@pytest.mark.parametrize("name", ["ppo", "maskable-ppo", "sac"])
 def test_a_single_environment_trains_on_a_gpu_where_there_is_one(env, name):
     agent = agents.make(name, LearnedReward(env, WEIGHTS), seed=0, learning_rate=0.01)
     before = torch.nn.utils.parameters_to_vector(agent.policy.parameters()).clone()

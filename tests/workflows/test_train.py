@@ -5,6 +5,7 @@ from filelock import FileLock
 from stable_baselines3 import PPO
 
 from maple_gym import Feedback, InputError, Maple
+from maple_gym.workflows.progress import LearningCurve
 from maple_gym.workflows.train import train
 
 ID = "OSMRouting-v0"
@@ -49,6 +50,26 @@ def test_an_interrupted_run_asks_only_the_questions_that_are_left(tmp_path):
     assert "simulated" not in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+def test_an_interrupted_training_goes_on_with_its_whole_curve(tmp_path, monkeypatch):
+    asked, steps, on_step = [], [], LearningCurve._on_step
+
+    def stopping(self):
+        steps.append(self.num_timesteps)
+        if len(steps) == 80:
+            raise KeyboardInterrupt
+        return on_step(self)
+
+    monkeypatch.setattr(LearningCurve, "_on_step", stopping)
+    with pytest.raises(KeyboardInterrupt):
+        train("HomeGrid-v0", tmp_path, teacher=asked.append, steps=60_000)
+    results = train("HomeGrid-v0", tmp_path, teacher=asked.append, steps=60_000)
+    assert (len(asked), steps) == (1, list(range(256, results["steps"] + 1, 256)))
+    curve = [point[0] for point in results["learning_curve"]]
+    assert curve == sorted(curve)
+    assert curve[0] < 80 * 256 < curve[-1]
+    assert not (tmp_path / "checkpoints").exists()
+
+
 def test_a_saved_preference_trains_sac_on_one_trip_with_no_questions(env, tmp_path):
     learner = Maple(env, seed=0)
     learner.save(tmp_path / "p.json")
@@ -70,12 +91,14 @@ def test_the_household_robot_needs_no_special_treatment(tmp_path):
 
 
 def test_a_users_environment_trains_with_no_planner_and_no_goal(tmp_path):
-    results = train("tests.own:Line-v0", tmp_path, simulate={"right": 1}, steps=20_000)
+    results = train("tests.own:Line-v0", tmp_path, simulate={"right": 1}, steps=20_000, rules=True)
     rows = results["evaluation"]
     assert list(rows) == ["agent", "random policy"]
     assert rows["agent"]["right"] == pytest.approx(5)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert ("planner" in page, "success" in rows["agent"]) == (False, False)
+    rule = "At each step, take action 2."
+    assert (rule in page, (tmp_path / "rules.txt").read_text("utf-8")[: len(rule)]) == (True, rule)
 
 
 def test_a_folder_in_use_or_with_other_files_is_refused(tmp_path):

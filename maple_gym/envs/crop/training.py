@@ -30,4 +30,11 @@ def training_for(days_per_step: int) -> Mapping[str, Mapping[str, Any]]:
         "ent_coef": "auto_0.001",
         "target_entropy": "auto",
     }
-    return {"ppo": ppo, "sac": sac}
+    dpo = {
+        "num_envs": 32,
+        "steps": steps(400_000),
+        "batch_size": 2,
+        "ent_coef": 0.0,
+        "policy_kwargs": {"log_std_init": -1},
+    }
+    return {"ppo": ppo, "sac": sac, "dpo": dpo}

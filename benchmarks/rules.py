@@ -1,0 +1,28 @@
+"""What PPO loses when it is put into rules, in each environment."""
+
+import sys
+import time
+
+import gymnasium as gym
+import torch
+
+from benchmarks.farmers import PREFERENCES
+from maple_gym import agents
+from maple_gym.wrappers import LearnedReward
+
+WEIGHTS = {
+    "OSMRouting-v0": {"safety": 2, "scenic": 1},
+    "HomeGrid-v0": {"avoid_walls": 1},
+    "DSSATCrop-v0": PREFERENCES["low fertilizer"],
+}
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    for env_id in sys.argv[1:] or WEIGHTS:
+        env, weights = gym.make(env_id), WEIGHTS[env_id]
+        recipe = agents.recipe_for("ppo", env)
+        envs = LearnedReward(gym.make_vec(env_id, recipe.num_envs), weights)
+        agent, began = agents.make("ppo", envs, seed=0).learn(recipe.steps), time.perf_counter()
+        envs.close()
+        print(agents.distil(agent, env, weights))
+        print(f"{env_id}: {time.perf_counter() - began:.0f} s\n", flush=True)

@@ -1,0 +1,109 @@
+"""Our agents against Stable-Baselines3's, with the same settings: `[cpu|cuda] [speed|returns]`.
+
+Both get the same native batch of OSMRouting-v0, which stock has through `to_sb3`.
+"""
+
+import statistics
+import sys
+import time
+import warnings
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+import sb3_contrib
+import stable_baselines3 as sb3
+import torch
+
+from maple_gym import agents
+from maple_gym.agents.devices import check_device
+from maple_gym.workflows.evaluation import evaluate
+from maple_gym.wrappers import ContinuousActions, LearnedReward, to_sb3
+
+ID, WEIGHTS = "OSMRouting-v0", {"safety": 2, "scenic": 1}
+STOCK = {"ppo": sb3.PPO, "maskable-ppo": sb3_contrib.MaskablePPO, "sac": sb3.SAC}
+TURNS, SEEDS = 7, 5
+
+
+class Case(NamedTuple):
+    agent: str
+    num_envs: int
+    steps: int  # of each timed turn
+    settings: dict[str, Any] | None = None  # the shipped ones if None
+
+
+def sized(n_steps: int, batch_size: int, width: int) -> dict[str, Any]:
+    networks = {"net_arch": [width, width]}
+    return {"n_steps": n_steps, "batch_size": batch_size, "n_epochs": 4, "policy_kwargs": networks}
+
+
+CASES = {
+    "PPO, shipped": Case("ppo", 256, 65_536),
+    "PPO, 64 environments": Case("ppo", 64, 65_536, sized(128, 2048, 64)),
+    "PPO, 4,096 environments": Case("ppo", 4096, 65_536, sized(16, 16_384, 256)),
+    "PPO, SB3's defaults": Case("ppo", 1, 2048, {}),
+    "MaskablePPO, shipped": Case("maskable-ppo", 256, 65_536),
+    "SAC, shipped": Case("sac", 16, 3200),
+    "SAC, SB3's defaults": Case("sac", 1, 150, {}),
+}
+
+
+def build(case: Case, ours: bool, device: str, seed: int = 0) -> Any:
+    envs = LearnedReward(gym.make_vec(ID, case.num_envs), WEIGHTS)
+    envs, recipe = (
+        ContinuousActions(envs) if case.agent == "sac" else envs,
+        agents.AGENTS[case.agent],
+    )
+    shipped = recipe.settings(case.num_envs, envs.single_observation_space)
+    settings = shipped if case.settings is None else case.settings
+    kind = recipe.algorithm if ours else STOCK[case.agent]
+    return kind("MlpPolicy", to_sb3(envs), seed=seed, device=device, **settings)
+
+
+def rate(agent: Any, steps: int) -> float:
+    before, began = agent.num_timesteps, time.perf_counter()
+    agent.learn(steps, reset_num_timesteps=False, log_interval=None)
+    if agent.device.type == "cuda":
+        torch.cuda.synchronize()
+    return (agent.num_timesteps - before) / (time.perf_counter() - began)
+
+
+def speed(device: str) -> None:
+    """The two take turns, after two that warm them up, so that both meet the same noise."""
+    for threads in (1, 2) if device == "cpu" else (1,):
+        torch.set_num_threads(threads)
+        for name, case in CASES.items():
+            pair = [build(case, ours, device) for ours in (True, False)]
+            turns = [[rate(agent, case.steps) for agent in pair] for _ in range(2 + TURNS)][2:]
+            ours, stock = np.median(turns, axis=0)
+            ratio = statistics.median(one / other for one, other in turns)
+            print(
+                f"{name}, {threads} threads: {ours:,.0f} steps a second against {stock:,.0f}, "
+                f"{ratio:.2f}×",
+                flush=True,
+            )
+
+
+def returns(device: str) -> None:
+    torch.set_num_threads(1)
+    unseen = gym.make(ID, split="test")
+    for name in ("ppo", "sac"):
+        recipe = agents.AGENTS[name]
+        case = Case(name, recipe.num_envs, recipe.steps)
+        for ours in (True, False):
+            trained = (build(case, ours, device, seed).learn(case.steps) for seed in range(SEEDS))
+            found = [-evaluate(agent, unseen, WEIGHTS).costs("agent").mean() for agent in trained]
+            error = statistics.stdev(found) / SEEDS**0.5
+            print(
+                f"{name}, {'ours' if ours else 'stock'}: return {np.mean(found):.4f} ± {error:.4f}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    device, *parts = sys.argv[1:] or ["cpu"]
+    check_device(device)
+    warnings.filterwarnings("ignore", "You are trying to run .* on the GPU")
+    print(torch.cuda.get_device_name() if device == "cuda" else "On the CPU")
+    for part in parts or ("speed", "returns"):
+        {"speed": speed, "returns": returns}[part](device)
