@@ -31,10 +31,9 @@ class FusedAdam:
         self._rate.fill_(self._group["lr"])
 
     def descend(self, loss: Tensor, largest_norm: Tensor | None = None) -> None:
-        for parameter in self._parameters:
-            parameter.grad = None
-        loss.backward(inputs=self._parameters)
-        gradients = [p.grad for p in self._parameters if p.grad is not None]
+        gradients = list(torch.autograd.grad(loss, self._parameters))
+        for parameter, gradient in zip(self._parameters, gradients, strict=True):
+            parameter.grad = gradient  # for callbacks that log it
         with torch.no_grad():
             excess = None
             if largest_norm is not None:

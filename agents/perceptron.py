@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 ACTIVATIONS = (nn.Tanh, nn.ReLU)
+MINUS_ONE = torch.tensor(-1.0, dtype=torch.float32, device="cpu")
 
 
 class Perceptron:
@@ -65,8 +66,8 @@ def _forward(inputs: Tensor, tanh: bool, parameters: list[Tensor]) -> list[Tenso
     layers = [inputs]
     for weight, bias in hidden:
         if tanh and inputs.is_cpu:  # tanh x = 2 σ(2x) − 1, in a third of the time
-            twice = torch.addmm(bias, layers[-1], weight.T, beta=2, alpha=2)
-            layers.append(twice.sigmoid_().mul_(2).sub_(1))
+            sigmoids = torch.addmm(bias, layers[-1], weight.T, beta=2, alpha=2).sigmoid_()
+            layers.append(torch.add(MINUS_ONE, sigmoids, alpha=2, out=sigmoids))
         else:
             sums = torch.addmm(bias, layers[-1], weight.T)
             layers.append(sums.tanh_() if tanh else sums.relu_())

@@ -91,7 +91,7 @@ class Updating:
         dials = [clip, value_clip or 0, agent.ent_coef, agent.vf_coef, agent.max_grad_norm]
         self._dials.copy_(torch.tensor(dials))
         self._adam.follow_schedule()
-        variant, logs = (agent.normalize_advantage, value_clip is not None), []
+        variant, logs = (agent.normalize_advantage, value_clip is not None, agent.ent_coef != 0), []
         for _ in range(agent.n_epochs):
             for rows in torch.randperm(size, device=agent.device).split(agent.batch_size or size):
                 self._rows[: len(rows)] = rows
@@ -110,7 +110,7 @@ class Updating:
         for columns, array in arrays:
             columns.copy_(torch.as_tensor(array).reshape(columns.shape))
 
-    def _step(self, size: int, normalize: bool, clip_values: bool) -> Tensor:
+    def _step(self, size: int, normalize: bool, clip_values: bool, pay_entropy: bool) -> Tensor:
         batch = self._table.index_select(0, self._rows[:size])
         seen, masks, actions, numbers = batch.split(self._widths, dim=1)
         old_values, old_log_probs, advantages, returns = numbers.T.contiguous()
@@ -121,12 +121,14 @@ class Updating:
         distribution, values = self._networks(seen, masks)
         log_ratio = distribution.log_prob(actions.T) - old_log_probs
         ratio = log_ratio.exp()
-        clipped = ratio.clamp(1 - clip, 1 + clip)
-        policy_loss = -torch.minimum(advantages * ratio, advantages * clipped).mean()
+        clipped = ratio.detach().clamp(1 - clip, 1 + clip)
+        gains, limits = advantages * ratio, advantages * clipped
+        policy_loss = -torch.where(gains <= limits, gains, limits).mean()  # cheaper than `minimum`
         if clip_values:
             values = old_values + (values - old_values).clamp(-value_clip, value_clip)
         value_loss = nn.functional.mse_loss(values, returns)
-        entropy_loss = -distribution.mean_entropy()
+        with torch.set_grad_enabled(pay_entropy):
+            entropy_loss = -distribution.mean_entropy()
         loss = policy_loss + entropy_weight * entropy_loss + value_weight * value_loss
         self._adam.descend(loss, largest_norm)
 
