@@ -14,7 +14,13 @@ from torch import Tensor, nn
 
 from maple_gym.agents.ranking import Ranked
 from maple_gym.core.arrays import Floats
-from maple_gym.core.concept import TYPICAL_DIFFERENCE, Concept, Weights, weight_vector
+from maple_gym.core.concept import (
+    TYPICAL_DIFFERENCE,
+    Concept,
+    Weights,
+    spread_within,
+    weight_vector,
+)
 from maple_gym.core.errors import InputError, check_count
 from maple_gym.core.rollout import rollout
 from maple_gym.core.task import Task
@@ -88,7 +94,7 @@ def trex(
     worths = [
         np.array([one.concepts[known:] @ vector[known:] for one in group]) for group in ranked
     ]
-    spread = float(np.sqrt(2 * np.mean([worth.var(ddof=1) for worth in worths]))) or 1.0
+    spread = float(spread_within(worths)) or 1.0
 
     cut = max(len(groups) // 10, 1)
     left_out, kept = (

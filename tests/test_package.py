@@ -32,6 +32,8 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monke
     """Python blocks share their names. Training is cut short; other tests show that it learns."""
     setup = BaseAlgorithm._setup_learn
     monkeypatch.setattr(BaseAlgorithm, "_setup_learn", lambda self, _, *rest: setup(self, 1, *rest))
+    monkeypatch.setattr("maple_gym.agents.distillation.ROUNDS", 1)
+    monkeypatch.setattr("maple_gym.agents.distillation.SIZES", ())
     monkeypatch.chdir(tmp_path)
     if page.name != "language.md":  # the real models take seconds for each text
         monkeypatch.setattr("maple_gym.language.EncoderModel", lambda name: KeywordModel())

@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 
 from maple_gym.core.arrays import Floats, Picture
-from maple_gym.core.concept import TYPICAL_DIFFERENCE, Weights, figure
+from maple_gym.core.concept import TYPICAL_DIFFERENCE, Weights, figure, spread_within
 from maple_gym.core.errors import InputError, check_choice
 from maple_gym.core.instructions import Instructions
 from maple_gym.core.rollout import rollout
@@ -101,7 +101,7 @@ class RolloutTask:
         rng = np.random.default_rng(0)
         groups = (self.alternatives(self.random_start(rng), rng) for _ in range(STARTS_FOR_SCALES))
         totals = np.array([[trajectory.concepts for trajectory in group] for group in groups])
-        spreads = np.sqrt(2 * totals.var(axis=1, ddof=1).mean(axis=0))
+        spreads = spread_within(totals)
         return spreads / TYPICAL_DIFFERENCE * (spreads > ROUNDING * np.abs(totals).max(axis=(0, 1)))
 
     def recorded(

@@ -125,6 +125,11 @@ def named(vector: Floats, concepts: Sequence[Concept]) -> dict[str, float]:
     return {concept.name: float(value) for concept, value in zip(concepts, vector, strict=True)}
 
 
+def spread_within(groups: Iterable[Any]) -> Any:
+    """The root mean square difference between two rows of one group, in each column."""
+    return np.sqrt(2 * np.mean([np.var(group, axis=0, ddof=1) for group in groups], axis=0))
+
+
 def random_weights(
     concepts: Sequence[Concept], rng: np.random.Generator, count: int | None = None
 ) -> Floats:

@@ -1,6 +1,5 @@
 """Concepts that join in mid-conversation. Each is scored on a whole trajectory."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,6 +12,7 @@ from maple_gym.core.concept import (
     Concept,
     Weights,
     checked_amount,
+    spread_within,
     weight_vector,
 )
 from maple_gym.core.errors import InputError
@@ -77,8 +77,7 @@ class AddedConcept:
 
     def fitted(self, groups: Sequence[Sequence[Trajectory]]) -> "AddedConcept":
         """Scaled as the others are, by how far it differs within groups. Its sign stands."""
-        variances = [self.totals(group).var(ddof=1) for group in groups]
-        spread = math.sqrt(2 * np.mean(variances)) if groups else 0.0
+        spread = float(spread_within(map(self.totals, groups))) if groups else 0.0
         scale = self.concept.scale * (spread / TYPICAL_DIFFERENCE if spread > 1e-9 else 1.0)
         return replace(self, concept=replace(self.concept, scale=scale, constant=spread <= 1e-9))
 

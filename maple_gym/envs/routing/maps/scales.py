@@ -3,7 +3,7 @@
 import numpy as np
 
 from maple_gym.core.arrays import Floats
-from maple_gym.core.concept import TYPICAL_DIFFERENCE
+from maple_gym.core.concept import TYPICAL_DIFFERENCE, spread_within
 from maple_gym.envs.routing.maps.roadmap import Graph
 from maple_gym.envs.routing.maps.search import USUAL_KM, follow, search, usual_trips
 
@@ -24,7 +24,7 @@ def concept_scales(graph: Graph) -> Floats:
             trees = (search(graph, cost, end, np.inf, origins, 1.0) for end, origins in trips)
             pairs = zip(trees, trips, strict=True)
             routes.append(np.vstack([follow(tree, graph.amounts, t[1])[0] for tree, t in pairs]))
-        spread = np.sqrt(2 * np.var(routes, axis=0, ddof=1).mean(axis=0))
+        spread = spread_within(np.swapaxes(routes, 0, 1))
     # A concept that the map lacks gets the scale that it would have with no good road anywhere.
     least = LEAST_SPREAD * usual_km * np.where(per_km > 0, per_km, 1)
     return np.maximum(spread, least) / TYPICAL_DIFFERENCE
