@@ -54,7 +54,7 @@ class AskWhileTraining(BaseCallback):
         super().__init__()
         check_count("questions", questions, 1)
         check_share("within", within)
-        self._learner, self._teacher, self._save_to = learner, teacher, save_to
+        self.learner, self._teacher, self._save_to = learner, teacher, save_to
         self._questions, self._within, self._earlier = questions, within, len(learner.answers)
         self._env = with_added_concepts(env or learner.task.fresh_env(), learner)
         self._owns_env = env is None
@@ -94,25 +94,25 @@ class AskWhileTraining(BaseCallback):
             self._env.close()
 
     def _is_due(self, progress: float) -> bool:
-        asked = len(self._learner.answers) - self._earlier
+        asked = len(self.learner.answers) - self._earlier
         due = max((asked + 1) / self._questions * self._within, self._not_before)
         return asked < self._questions and progress >= due
 
     def _ask(self, progress: float) -> None:
         self._recent.append(self._played())
         try:
-            query = self._learner.ask(among=chain(*self._recent))
+            query = self.learner.ask(among=chain(*self._recent))
         except NoQuestionsLeftError:
             self._not_before = progress + PATIENCE
             return
         if (feedback := self._teacher(query)) is None:
             self._not_before = np.inf
             return
-        self._learner.tell(query, feedback, save_to=self._save_to)
+        self.learner.tell(query, feedback, save_to=self._save_to)
         self._send_weights()
 
     def _played(self) -> list[Trajectory]:
-        learner, episodes = self._learner, []
+        learner, episodes = self.learner, []
         rng = np.random.default_rng([learner.seed, len(learner.answers), self.model.num_timesteps])
         policy = policy_of(self.model, self._env, deterministic=False)
         for _ in range(STARTS):
@@ -125,7 +125,7 @@ class AskWhileTraining(BaseCallback):
 
     def _send_weights(self) -> None:
         """An environment in this process may follow the learner by itself, and should go on to."""
-        envs, learner = self.training_env, self._learner
+        envs, learner = self.training_env, self.learner
         concepts = task_of(envs).concepts
         weights = learner.weight_vector * scale_ratios(learner.concepts, concepts)
         if not np.allclose(

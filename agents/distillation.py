@@ -57,8 +57,8 @@ class Distilled:
         (more, error), (*_, baseline) = self.loss, self.costs
         rules, agent, theirs = (costs.mean() for costs in self.costs.values())
         text = (
-            f"From {len(self.costs['agent'])} new starts, these rules cost {rules:.3f}, the agent "
-            f"{agent:.3f} and the {baseline} {theirs:.3f}. So the rules "
+            f"From {len(self.costs['agent']):,} new starts, these rules cost {rules:.3f}, the "
+            f"agent {agent:.3f} and the {baseline} {theirs:.3f}. So the rules "
             f"{'lose' if more >= 0 else 'gain'} {abs(more):.4f} ± {error:.4f}"
         )
         if theirs > agent and more > 0:
@@ -102,6 +102,11 @@ def distil(
     check_count("rules", rules, 2)
     check_count("steps", steps, 1)
     legend = legend_for(env, names)
+    if getattr(agent, "observation_space", env.observation_space) != env.observation_space:
+        raise InputError(
+            "The agent sees other observations than this environment gives. If it was trained on "
+            "ObservedWeights, specialize it first."
+        )
     home: Any = LearnedReward(env, preference)
     lessons = _Lessons(agent, home, legend, steps, rng)
     rounds = [lessons.attempt(rules) for _ in range(ROUNDS)]
@@ -157,8 +162,8 @@ def legend_for(env: gym.Env[Any, Any], names: Sequence[str] | None = None) -> Le
     is_vector = isinstance(seen, spaces.Box) and len(seen.shape) == 1
     if not (is_vector and isinstance(space, spaces.Discrete | spaces.Box)):
         raise InputError(
-            f"Rules need one vector of observations, and Discrete or Box actions. This has "
-            f"{seen!s:.80} and {space}."
+            "Rules need a single environment with one vector of observations, and Discrete or Box "
+            f"actions. This has {seen!s:.80} and {space!s:.80}."
         )
     size = spaces.flatdim(seen)
     if names is None and own is not None:

@@ -4,14 +4,16 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
+from stable_baselines3.common.type_aliases import MaybeCallback
 
+from maple_gym.agents.asking import AskWhileTraining
 from maple_gym.agents.finite import spoiled_weights
 from maple_gym.agents.snapshot import restore_snapshot, write_snapshot
 from maple_gym.core.errors import InputError, check_count
@@ -28,7 +30,7 @@ def learn_or_resume(
     folder: str | os.PathLike[str],
     *,
     learner: Maple | None = None,
-    callback: BaseCallback | Sequence[BaseCallback] = (),
+    callback: MaybeCallback = None,
     seconds: float = 60,
 ) -> A:
     """Train until `steps` are done in all, from the checkpoint in `folder` if there is one.
@@ -37,10 +39,12 @@ def learn_or_resume(
 
     Args:
         agent: A new one, made as it was the first time.
-        learner: One whose weights change during training. It is saved, and gets its answers back.
+        learner: One whose weights change during training: by default, `AskWhileTraining`'s. It is
+            saved, and gets its answers back.
     """
     check_count("steps", steps, 1)
-    folder = Path(folder)
+    folder, others = Path(folder), _flattened(callback)
+    learner = learner or next((c.learner for c in others if isinstance(c, AskWhileTraining)), None)
     snapshot, preference = folder / "agent.npz", folder / "preference.json"
     with sole_writer(folder):
         if preference.exists():
@@ -60,7 +64,6 @@ def learn_or_resume(
             if not spoiled_weights(agent):
                 write_snapshot(snapshot, agent, purpose)
 
-        others = [callback] if isinstance(callback, BaseCallback) else callback
         callbacks = [*others, _Saving(save, seconds, learner)]
         if (left := steps - agent.num_timesteps) > 0:
             with _exit_on_sigterm():
@@ -69,6 +72,12 @@ def learn_or_resume(
                 finally:
                     save()
     return agent
+
+
+def _flattened(callback: MaybeCallback) -> list[BaseCallback]:
+    if isinstance(members := getattr(callback, "callbacks", callback), list):
+        return [one for member in members for one in _flattened(member)]
+    return [members if isinstance(members, BaseCallback) else ConvertCallback(members)]
 
 
 class _Saving(BaseCallback):
@@ -95,8 +104,9 @@ class _Saving(BaseCallback):
 def _purpose(agent: Any, fixed_weights: bool) -> dict[str, Any]:
     env = agent.get_env()
     task, weighed = find_task(env), fixed_weights and env.has_attr("reward_weights")
+    spec = env.get_attr("spec", 0)[0] if env.has_attr("spec") else None
     return {
-        "environment": task and [task.id, dict(task.options)],
+        "environment": [task.id, dict(task.options)] if task else spec and spec.id,
         "weights": env.get_attr("reward_weights", 0)[0].round(6).tolist() if weighed else None,
     }
 

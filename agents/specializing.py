@@ -28,7 +28,8 @@ def specialize(agent: Any, env: gym.Env[Any, Any], preference: RewardModel | Wei
     if agent.observation_space.shape != (seen + len(weights),):
         raise InputError(
             f"This agent sees {spaces.flatdim(agent.observation_space)} numbers, not the "
-            f"environment's {seen} and {len(weights)} weights. Train it on ObservedWeights(env)."
+            f"environment's {seen} and {len(weights)} weights. Train it on ObservedWeights, and "
+            "give specialize a single environment without that wrapper."
         )
     if agent.get_vec_normalize_env() or "features_extractor_class" in agent.policy_kwargs:
         raise InputError("specialize needs an MlpPolicy that sees its observations as they come.")

@@ -25,6 +25,10 @@ class StepReward(Protocol):
 
 
 def _checked(env: Any, reward: StepReward) -> StepReward:
+    if not callable(reward):
+        raise InputError(
+            "DenseReward takes what agents.trex gives. For weights, use LearnedReward."
+        )
     if task_of(env).concepts != reward.concepts:
         raise InputError("That reward was fitted in an environment with other concepts or scales.")
     return reward

@@ -113,6 +113,8 @@ def test_mistakes_are_named(env, learner, reward):
         agents.trex(learner, {"right": 1})
     with pytest.raises(InputError, match="at least two starts"):
         agents.trex(learner, trajectories=[])
+    with pytest.raises(InputError, match="For weights, use LearnedReward"):
+        DenseReward(env, {"time": 1})
     with pytest.raises(InputError, match="other concepts"):
         DenseReward(env, reward)
     with pytest.raises(InputError, match="multiple of group=8 environments, and has 1"):

@@ -94,9 +94,7 @@ def test_the_learner_comes_back_and_is_asked_only_what_is_left(tmp_path):
     def run():
         learner = Maple(line(), seed=0)
         agent, asking = build("sac", learner), agents.AskWhileTraining(learner, teacher, 5)
-        return learner, agents.learn_or_resume(
-            agent, 320, tmp_path, learner=learner, callback=asking
-        )
+        return learner, agents.learn_or_resume(agent, 320, tmp_path, callback=[asking])
 
     with pytest.raises(KeyboardInterrupt):
         run()
@@ -126,6 +124,7 @@ def test_another_runs_checkpoint_or_a_broken_one_is_refused_and_kept(tmp_path):
     others = {
         "weights": build("ppo", {"Still": 1}),
         "algorithm": build("sac"),
+        "environment": agents.PPO("MlpPolicy", "CartPole-v1"),
         "networks": build("ppo", policy_kwargs={"net_arch": [5]}),
     }
     for difference, other in others.items():

@@ -12,6 +12,7 @@ from maple_gym import InputError, agents, task_of
 from maple_gym.agents.distillation import legend_for
 from maple_gym.agents.rules import Rules
 from maple_gym.core.legend import Legend, Variable
+from maple_gym.wrappers import ObservedWeights
 from tests.own import line, pendulum
 
 LETTERS = Legend([Variable(index, name) for index, name in enumerate("abc")], "do {}".format)
@@ -111,5 +112,7 @@ def test_a_legend_names_each_variable_and_action_once(env_id):
 def test_mistakes_are_named():
     with pytest.raises(InputError, match="Got 2 names for the 1 numbers"):
         agents.distil(None, line(), {"right": 1}, names=["a", "b"])
+    with pytest.raises(InputError, match="specialize it first"):
+        agents.distil(agents.make("ppo", ObservedWeights(line())), line(), {"right": 1})
     with pytest.raises(InputError, match="one vector of observations"):
         agents.distil(None, gym.make("HomeGrid-v0", observation="pixels"), {"avoid_walls": 1})
