@@ -106,7 +106,7 @@ class Rules:
             for test in () if attempt(number) else self.rules[number].tests:
                 if fewer := tuple(other for other in kept.rules[number].tests if other != test):
                     attempt(number, kept.rules[number]._replace(tests=fewer))
-        return kept
+        return kept if kept is self else kept._simplified(values)
 
     def _clauses(self, tests: tuple[Test, ...]) -> Iterator[str]:
         for index in dict.fromkeys(test.variable for test in tests):

@@ -1,10 +1,10 @@
-"""SAC and DPO with the shipped settings in each environment, beside a random policy: `[ID ...]`."""
+"""SAC and DPO with the shipped settings, beside a random policy: `[ID AGENT]`."""
 
 import sys
 import time
+from itertools import product
 
 import gymnasium as gym
-import numpy as np
 import torch
 
 from benchmarks.rules import WEIGHTS
@@ -27,7 +27,7 @@ def run(env_id: str, name: str) -> None:
     random = [rollout(unseen, lambda _: unseen.action_space.sample(), start) for start in starts]
     found.trajectories["random"] = random
     rows = (
-        f"{who} {row['cost']:.3f} ({row.get('success', np.nan):.1%})"
+        f"{who} {row['cost']:.3f}" + (f" ({row['success']:.1%})" if "success" in row else "")
         for who, row in found.summary().items()
     )
     print(f"{env_id}, {name}, {seconds:.0f} s; cost (success): {', '.join(rows)}", flush=True)
@@ -35,6 +35,5 @@ def run(env_id: str, name: str) -> None:
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    for env_id in sys.argv[1:] or WEIGHTS:
-        for name in ("sac", "dpo"):
-            run(env_id, name)
+    for env_id, name in [sys.argv[1:]] if sys.argv[1:] else product(WEIGHTS, ("sac", "dpo")):
+        run(env_id, name)

@@ -19,7 +19,6 @@ RUNS = [
     ("ppo", (FLOOR,)),
     ("ppo", (FLOOR, STOVE)),
     ("maskable-ppo", (WALLS,)),
-    ("sac", (WALLS,)),
 ]
 SEEDS = 3
 

@@ -28,7 +28,7 @@ def training_for(days_per_step: int) -> Mapping[str, Mapping[str, Any]]:
         "learning_rate": (1e-3, 0.0),
         "n_steps": steps(14),
         "ent_coef": "auto_0.001",
-        "target_entropy": "auto",
+        "target_entropy": 0.0,  # with less, it can stop trying doses before it learns their worth
     }
     dpo = {
         "num_envs": 32,
