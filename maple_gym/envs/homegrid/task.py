@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 # A wasted step costs little, so at a steady learning rate the likeliest action in some rare state
 # drifts to one that does nothing. A rate that falls to 0 lets the policy settle.
 _PPO = {"steps": 4_000_000, "learning_rate": (2e-3, 0.0), "gae_lambda": 0.9, "ent_coef": 0.02}
-_SAC = {"steps": 600_000, "learning_rate": (1e-3, 0.0), "n_steps": 5}
+_SAC = {"steps": 600_000, "learning_rate": (1e-3, 0.0), "n_steps": 5, "target_entropy": 2.0}
 TRAINING: Mapping[str, Mapping[str, Any]] = {
     "ppo": _PPO,
     "maskable-ppo": _PPO,
