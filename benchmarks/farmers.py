@@ -15,7 +15,6 @@ PREFERENCES = {
     "yield first": {"grain_yield": 4, "low_fertilizer": 1, "few_applications": 0.5},
     "low fertilizer": {"grain_yield": 2, "low_fertilizer": 3, "few_applications": 0.5},
 }
-SEEDS = [int(seed) for seed in sys.argv[1:]] or [20, 21]
 
 
 def show(name: str, found: dict[str, np.ndarray]) -> None:
@@ -31,7 +30,7 @@ def main() -> None:
     env = gym.make(ID)
     recipe, theirs = agents.recipe_for("ppo", env), many_harvests(expert, split="test")
     show("expert", theirs)
-    for seed in SEEDS:
+    for seed in [int(seed) for seed in sys.argv[1:]] or [20, 21]:
         for name, weights in PREFERENCES.items():
             envs = gym.make_vec(ID, recipe.num_envs)
             agent = agents.make("ppo", LearnedReward(envs, weights), seed=seed).learn(recipe.steps)
