@@ -1,26 +1,22 @@
 """SAC and DPO with the shipped settings, beside a random policy: `[ID AGENT]`."""
 
 import sys
-import time
 from itertools import product
 
 import gymnasium as gym
 import torch
 
 from benchmarks.rules import WEIGHTS
-from maple_gym import agents, task_of
+from benchmarks.shipped import paid_by, trained
+from maple_gym import task_of
 from maple_gym.core.rollout import rollout
 from maple_gym.workflows.evaluation import evaluate
-from maple_gym.wrappers import LearnedReward
 
 
 def run(env_id: str, name: str) -> None:
-    env, weights = gym.make(env_id), WEIGHTS[env_id]
-    recipe, began = agents.recipe_for(name, env), time.perf_counter()
-    envs = LearnedReward(gym.make_vec(env_id, recipe.num_envs), weights)
-    agent = agents.make(name, envs, seed=0).learn(recipe.steps)
-    seconds, unseen = time.perf_counter() - began, gym.make(env_id, **task_of(env).held_out)
-    envs.close()
+    weights = WEIGHTS[env_id]
+    agent, seconds = trained(name, env_id, paid_by(weights))
+    unseen = gym.make(env_id, **task_of(gym.make(env_id)).held_out)
     found = evaluate(agent, unseen, weights)
     unseen.action_space.seed(0)
     starts = [one.start for one in found.trajectories["agent"]]

@@ -1,15 +1,14 @@
 """How much weights change HomeGrid-v0's plans, and what agents learn with the shipped settings."""
 
-import time
 from concurrent.futures import ProcessPoolExecutor
 
 import gymnasium as gym
 import numpy as np
 import torch
 
-from maple_gym import agents, task_of
+from benchmarks.shipped import paid_by, trained
+from maple_gym import task_of
 from maple_gym.workflows.evaluation import evaluate
-from maple_gym.wrappers import LearnedReward
 
 ID, STARTS = "HomeGrid-v0", 2000
 WALLS, FLOOR, STOVE = "avoid_walls", "avoid_placing_on_floor", "avoid_placing_on_stove"
@@ -37,11 +36,7 @@ def plans() -> None:
 def run(name: str, wishes: tuple[str, ...], seed: int) -> dict[str, dict[str, float]]:
     torch.set_num_threads(1)
     env, weights = gym.make(ID), dict.fromkeys(wishes, 1.0)
-    recipe = agents.recipe_for(name, env)
-    began = time.perf_counter()
-    envs = LearnedReward(gym.make_vec(ID, recipe.num_envs), weights)
-    agent = agents.make(name, envs, seed=seed).learn(recipe.steps)
-    seconds = time.perf_counter() - began
+    agent, seconds = trained(name, ID, paid_by(weights), seed)
     rows = evaluate(agent, env, weights, episodes=STARTS, seed=1).summary()
     return rows | {"agent": rows["agent"] | {"seconds": seconds}}
 

@@ -1,33 +1,26 @@
 """One PPO agent for every preference, against one trained for each of five people."""
 
 import sys
-import time
 
 import gymnasium as gym
 import torch
 
+from benchmarks.shipped import paid_by, trained
 from maple_gym import agents, task_of
 from maple_gym.workflows.evaluation import evaluate
-from maple_gym.wrappers import LearnedReward, ObservedWeights
+from maple_gym.wrappers import ObservedWeights
 
 PEOPLE = 5
 
 
-def trained(env_id: str, wrap) -> tuple[object, float]:
-    recipe, began = agents.recipe_for("ppo", wrap(gym.make(env_id))), time.perf_counter()
-    envs = wrap(gym.make_vec(env_id, recipe.num_envs))
-    agent = agents.make("ppo", envs, seed=0).learn(recipe.steps)
-    envs.close()
-    return agent, time.perf_counter() - began
-
-
 def compare(env_id: str) -> None:
     task = task_of(gym.make(env_id))
-    unseen, (general, seconds) = gym.make(env_id, **task.held_out), trained(env_id, ObservedWeights)
+    unseen = gym.make(env_id, **task.held_out)
+    general, seconds = trained("ppo", env_id, ObservedWeights)
     print(f"{env_id}: {seconds:.0f} s for everybody", flush=True)
     for person in task.instructions.report[:PEOPLE]:
         weights = person.weights
-        own, seconds = trained(env_id, lambda env, w=weights: LearnedReward(env, w))
+        own, seconds = trained("ppo", env_id, paid_by(weights))
         ours, theirs = (
             evaluate(agent, unseen, weights).summary()
             for agent in (agents.specialize(general, unseen, weights), own)

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from benchmarks.seasons import ID, expert, many_harvests
-from maple_gym import agents, task_of
+from benchmarks.shipped import paid_by, trained
+from maple_gym import task_of
 from maple_gym.core.concept import weight_vector
-from maple_gym.wrappers import LearnedReward
 
 PREFERENCES = {
     "yield first": {"grain_yield": 4, "low_fertilizer": 1, "few_applications": 0.5},
@@ -28,13 +28,11 @@ def show(name: str, found: dict[str, np.ndarray]) -> None:
 def main() -> None:
     torch.set_num_threads(1)
     env = gym.make(ID)
-    recipe, theirs = agents.recipe_for("ppo", env), many_harvests(expert, split="test")
+    theirs = many_harvests(expert, split="test")
     show("expert", theirs)
     for seed in [int(seed) for seed in sys.argv[1:]] or [20, 21]:
         for name, weights in PREFERENCES.items():
-            envs = gym.make_vec(ID, recipe.num_envs)
-            agent = agents.make("ppo", LearnedReward(envs, weights), seed=seed).learn(recipe.steps)
-            envs.close()
+            agent, _ = trained("ppo", ID, paid_by(weights), seed)
             ours = many_harvests(
                 lambda _, seen, a=agent: a.predict(seen, deterministic=True)[0], split="test"
             )

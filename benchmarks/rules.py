@@ -7,8 +7,8 @@ import gymnasium as gym
 import torch
 
 from benchmarks.farmers import PREFERENCES
+from benchmarks.shipped import paid_by, trained
 from maple_gym import agents
-from maple_gym.wrappers import LearnedReward
 
 WEIGHTS = {
     "OSMRouting-v0": {"safety": 2, "scenic": 1},
@@ -20,9 +20,7 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     for env_id in sys.argv[1:] or WEIGHTS:
         env, weights = gym.make(env_id), WEIGHTS[env_id]
-        recipe = agents.recipe_for("ppo", env)
-        envs = LearnedReward(gym.make_vec(env_id, recipe.num_envs), weights)
-        agent, began = agents.make("ppo", envs, seed=0).learn(recipe.steps), time.perf_counter()
-        envs.close()
+        agent, _ = trained("ppo", env_id, paid_by(weights))
+        began = time.perf_counter()
         print(agents.distil(agent, env, weights))
         print(f"{env_id}: {time.perf_counter() - began:.0f} s\n", flush=True)

@@ -50,10 +50,8 @@ CASES = {
 
 def build(case: Case, ours: bool, device: str, seed: int = 0) -> Any:
     envs = LearnedReward(gym.make_vec(ID, case.num_envs), WEIGHTS)
-    envs, recipe = (
-        ContinuousActions(envs) if case.agent == "sac" else envs,
-        agents.AGENTS[case.agent],
-    )
+    envs = ContinuousActions(envs) if case.agent == "sac" else envs
+    recipe = agents.AGENTS[case.agent]
     shipped = recipe.settings(case.num_envs, envs.single_observation_space)
     settings = shipped if case.settings is None else case.settings
     kind = recipe.algorithm if ours else STOCK[case.agent]
