@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
+from stable_baselines3.common.callbacks import BaseCallback, CallbackList, ConvertCallback
 from stable_baselines3.common.type_aliases import MaybeCallback
 
 from maple_gym.agents.asking import AskWhileTraining
@@ -43,8 +43,10 @@ def learn_or_resume(
             saved, and gets its answers back.
     """
     check_count("steps", steps, 1)
-    folder, others = Path(folder), _flattened(callback)
-    learner = learner or next((c.learner for c in others if isinstance(c, AskWhileTraining)), None)
+    folder = Path(folder)
+    if not isinstance(callback, list):
+        callback = [callback if isinstance(callback, BaseCallback) else ConvertCallback(callback)]
+    learner = learner or next(_learners_in(callback), None)
     snapshot, preference = folder / "agent.npz", folder / "preference.json"
     with sole_writer(folder):
         if preference.exists():
@@ -64,7 +66,7 @@ def learn_or_resume(
             if not spoiled_weights(agent):
                 write_snapshot(snapshot, agent, purpose)
 
-        callbacks = [*others, _Saving(save, seconds, learner)]
+        callbacks = [*callback, _Saving(save, seconds, learner)]
         if (left := steps - agent.num_timesteps) > 0:
             with _exit_on_sigterm():
                 try:
@@ -74,10 +76,12 @@ def learn_or_resume(
     return agent
 
 
-def _flattened(callback: MaybeCallback) -> list[BaseCallback]:
-    if isinstance(members := getattr(callback, "callbacks", callback), list):
-        return [one for member in members for one in _flattened(member)]
-    return [members if isinstance(members, BaseCallback) else ConvertCallback(members)]
+def _learners_in(callbacks: list[BaseCallback]) -> Iterator[Maple]:
+    for callback in callbacks:
+        if isinstance(callback, AskWhileTraining):
+            yield callback.learner
+        elif isinstance(callback, CallbackList):
+            yield from _learners_in(callback.callbacks)
 
 
 class _Saving(BaseCallback):

@@ -5,7 +5,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.callbacks import BaseCallback, CallbackList
 from stable_baselines3.common.vec_env import VecNormalize
 
 from maple_gym import InputError, Maple, SimulatedTeacher, agents
@@ -103,6 +103,17 @@ def test_the_learner_comes_back_and_is_asked_only_what_is_left(tmp_path):
     learner, agent = run()
     assert (len(learner.answers), len(asked)) == (5, 6)
     np.testing.assert_allclose(agent.replay_buffer.reward_weights, learner.weight_vector)
+
+
+def test_a_users_list_of_callbacks_stays_whole_and_its_learner_is_saved(tmp_path):
+    class Stopping(CallbackList):
+        def _on_step(self):
+            return super()._on_step() and self.num_timesteps < 64
+
+    learner = Maple(line(), seed=0)
+    callback = Stopping([agents.AskWhileTraining(learner, SimulatedTeacher({"Still": 1}), 1)])
+    agent = agents.learn_or_resume(build("ppo", learner), 320, tmp_path, callback=callback)
+    assert (agent.num_timesteps, (tmp_path / "preference.json").exists()) == (64, True)
 
 
 def test_a_schedule_and_running_means_go_on_from_where_they_were(tmp_path):
