@@ -35,7 +35,8 @@ def specialize(agent: Any, env: gym.Env[Any, Any], preference: RewardModel | Wei
         raise InputError("specialize needs an MlpPolicy that sees its observations as they come.")
     if agent.action_space != env.action_space:
         rewarded = ContinuousActions(rewarded)
-    names = {"policy_kwargs"} | {"gamma", "use_sde"} & signature(type(agent)).parameters.keys()
+    taken = signature(type(agent)).parameters
+    names = ["policy_kwargs", *(name for name in ("gamma", "use_sde") if name in taken)]
     settings = {name: deepcopy(getattr(agent, name)) for name in names}
     special = type(agent)(agent.policy_class, rewarded, device=agent.device, **settings)
 

@@ -54,7 +54,8 @@ class LearningCurve(BaseCallback):
         ended = endings_of(infos, self.locals["dones"])
         successes = column(infos, "is_success")[ended.rows]
         self._episodes += len(ended.rows), ended.returns.sum(), successes.sum()
-        last, (count, *totals) = self.points[-1][0] if self.points else 0, self._episodes.tolist()
+        count, *totals = self._episodes.tolist()
+        last = self.points[-1][0] if self.points else 0
         if count and self.num_timesteps >= last + self._spacing:
             self.points.append([self.num_timesteps, *(total / count for total in totals)])
             self._episodes[:] = 0
