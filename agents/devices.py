@@ -1,5 +1,8 @@
 """Where an agent trains."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from maple_gym.core.errors import InputError, first_line
@@ -29,3 +32,14 @@ def check_device(device: str | torch.device) -> None:
 def faster_device(*, graphs: bool, images: bool, batch_size: int) -> torch.device:
     gains = graphs or images or batch_size >= LARGE_BATCH
     return torch.device("cuda" if gains and torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Networks this small gain nothing from more, and lose severalfold on a busy machine."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

@@ -11,11 +11,10 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
-from torch.nn.functional import logsigmoid
 
 from maple_gym.agents.finite import check_losses
 from maple_gym.agents.guarded import Guarded
-from maple_gym.agents.ranking import Ranked
+from maple_gym.agents.ranking import Ranked, choice_loss
 from maple_gym.core.errors import InputError, check_count
 from maple_gym.core.rollout import LONGEST_EPISODE
 
@@ -123,7 +122,7 @@ class DPO(Guarded, OnPolicyAlgorithm):
                 choices = policy.get_distribution(seen[steps])
                 margins, gaps = batch.margins(choices.log_prob(actions[steps]) - reference[steps])
                 if gaps.max() > TIE:
-                    loss = -(gaps * logsigmoid(self.beta * margins)).sum() / gaps.sum()
+                    loss = (gaps * choice_loss(self.beta * margins, 1.0)).sum() / gaps.sum()
                     loss = loss - self.ent_coef * choices.entropy().mean()  # type: ignore[union-attr]
                     policy.optimizer.zero_grad()
                     loss.backward()

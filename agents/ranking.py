@@ -1,10 +1,22 @@
-"""Learning from ranked episodes, which DPO and T-REX share."""
+"""Learning from ranked episodes and from answers, in PyTorch."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn.functional import logsigmoid
+
+FIRST_WINS = {"first": 1.0, "second": 0.0, "equal": 0.5}
+
+
+def choice_loss(margins: Tensor, first_wins: Tensor | float, lapse: float = 0.0) -> Tensor:
+    """The cross-entropy of `likelihood.bradley_terry` at β = 1, worked in logarithms."""
+    logs = logsigmoid(torch.stack([margins, -margins]))
+    if lapse:
+        logs = torch.logaddexp(logs + math.log(1 - lapse), logs.new_tensor(math.log(lapse / 2)))
+    return -(first_wins * logs[0] + (1 - first_wins) * logs[1])
 
 
 @dataclass(frozen=True)

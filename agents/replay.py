@@ -40,6 +40,7 @@ class DeviceReplay:
             view = view.reshape(array.shape)
             view[: buffer.size()] = array[: buffer.size()]
             setattr(buffer, name, view)
+        self._recent = -(-agent.recent // buffer.n_envs)  # rows
         self._host = torch.from_numpy(host)
         self._table = on_device(self._host, agent.device)
         self._cursor = torch.zeros(2, dtype=torch.int64, device=agent.device)
@@ -61,6 +62,9 @@ class DeviceReplay:
     def sample(self, size: int) -> Transitions:
         (capacity, envs, width), (filled, newest) = self._table.shape, self._cursor
         drawn = torch.randint(2**62, (size,), device=self._table.device) % (filled * envs)
+        if self._recent:  # QPA's hybrid replay (Hu et al. 2024)
+            back = drawn[::2] % (filled.clamp(max=self._recent) * envs)
+            drawn[::2] = ((newest + 1) * envs - 1 - back) % (capacity * envs)
         rows = self._table.view(-1, width)
         seen, actions, after, *numbers = rows.index_select(0, drawn).split(self._widths, dim=1)
         if len(self._ahead) == 1:

@@ -10,6 +10,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.type_aliases import RolloutReturn, TrainFreq, TrainFrequencyUnit
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.sac.policies import SACPolicy
+from torch.nn import Linear
 from torch.optim import Optimizer
 
 from maple_gym.agents.accelerated import Accelerated
@@ -27,17 +28,36 @@ class SAC(Accelerated, sb3.SAC):
 
     It also takes a Gymnasium vector environment. `fallback` says whether the fast path applies.
     Whenever `LearnedReward`'s weights change, the replay buffer's rewards change with them.
+
+    Attributes:
+        recent: On the fast path, half of each batch is drawn from so many of the latest steps.
     """
 
     __signature__ = inspect.signature(sb3.SAC)
     _plain_policy = SACPolicy
     replay_buffer: Any
+    recent = 0
 
     @property
     def optimizers(self) -> list[Optimizer]:
         """The actor's, the critic's, and that of the entropy's weight if it is learned."""
         every = [self.actor.optimizer, self.critic.optimizer, self.ent_coef_optimizer]
         return [optimizer for optimizer in every if optimizer is not None]
+
+    def set_rewards(self, rewards: Floats) -> None:
+        """(steps, environments) Pay all that the replay buffer holds afresh."""
+        self.replay_buffer.rewards[: len(rewards)] = rewards
+        self._upload(slice(len(rewards)))
+
+    def reset_critic(self) -> None:
+        """Forget every value, for when the reward has become another altogether."""
+        for layer in self.critic.modules():
+            if isinstance(layer, Linear):
+                layer.reset_parameters()
+        self.critic_target.load_state_dict(self.critic.state_dict())
+        for state in self.critic.optimizer.state.values():
+            for tensor in state.values():
+                tensor.zero_()
 
     def train(self, gradient_steps: int, batch_size: int = 64) -> None:
         if self.fallback:
@@ -149,7 +169,7 @@ class SAC(Accelerated, sb3.SAC):
 
     @property
     def _steps(self) -> SACSteps:
-        fixed = self.replay_buffer, self.gamma, self.tau, self.target_entropy
+        fixed = self.replay_buffer, self.gamma, self.tau, self.target_entropy, self.recent
         alpha = id(getattr(self, "ent_coef_tensor", None))
         return self._part(SACSteps, (*fixed, alpha, *map(layout, self.optimizers)))
 

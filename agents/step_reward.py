@@ -9,10 +9,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 import torch
-from gymnasium import spaces
 from torch import Tensor, nn
 
-from maple_gym.agents.ranking import Ranked
+from maple_gym.agents.ranking import Ranked, choice_loss
 from maple_gym.core.arrays import Floats
 from maple_gym.core.concept import (
     TYPICAL_DIFFERENCE,
@@ -22,14 +21,12 @@ from maple_gym.core.concept import (
     weight_vector,
 )
 from maple_gym.core.errors import InputError, check_count
-from maple_gym.core.rollout import rollout
 from maple_gym.core.task import Task
-from maple_gym.core.trajectory import Trajectory, as_numbers, by_start
+from maple_gym.core.trajectory import Trajectory, by_start, check_arrays, step_inputs
 from maple_gym.preferences.added import parts, with_totals
 from maple_gym.preferences.learner import Maple
-from maple_gym.wrappers.wandering import wanderer
+from maple_gym.wrappers.wandering import random_walks
 
-WANDERERS = 2  # a start, so that it has seen steps that no planner takes
 WIDTH, UPDATES, GROUPS_A_BATCH = 64, 1000, 16
 LEARNING_RATE, WEIGHT_DECAY = 3e-3, 0.1
 STEP_SIZE = 0.05  # the network's unit, as a share of what trajectories typically differ by
@@ -83,8 +80,7 @@ def trex(
             "No added concept has any weight, so LearnedReward is already dense, and exact."
         )
     with closing(base.fresh_env()) as env:
-        if not isinstance(env.observation_space, spaces.Box):
-            raise InputError(f"trex needs Box observations, not {env.observation_space}.")
+        check_arrays("trex", env.observation_space)
         if trajectories is None:
             trajectories = _varied(base, env, starts, np.random.default_rng(seed))
     groups = [group for group in by_start(trajectories) if len(group) > 1]
@@ -115,10 +111,7 @@ def _varied(
     trajectories = []
     for _ in range(starts):
         start = task.random_start(rng)
-        trajectories += task.alternatives(start, rng)
-        trajectories += [
-            rollout(env, wanderer(env.action_space, rng), start) for _ in range(WANDERERS)
-        ]
+        trajectories += task.alternatives(start, rng) + random_walks(env, start, rng)
     return trajectories
 
 
@@ -132,7 +125,7 @@ def _fitted(inputs: Tensor, ranked: Ranked) -> nn.Module:
     for steps, batch in islice(chain.from_iterable(epochs), UPDATES):
         margins, gaps = batch.margins(STEP_SIZE * network(inputs[steps]))
         optimizer.zero_grad()
-        nn.functional.binary_cross_entropy_with_logits(margins, gaps.sigmoid()).backward()
+        choice_loss(margins, gaps.sigmoid()).mean().backward()
         optimizer.step()
         schedule.step()
     return network
@@ -156,6 +149,5 @@ def _as_tensors(
 
 
 def _inputs(observations: Any, actions: Any, concepts: Floats, space: gym.Space[Any]) -> Tensor:
-    seen = observations.reshape(len(observations), -1)
-    columns = [seen, as_numbers(space, actions), concepts / TYPICAL_DIFFERENCE]
+    columns = [step_inputs(observations, actions, space), concepts / TYPICAL_DIFFERENCE]
     return torch.from_numpy(np.hstack(columns, dtype=np.float32))

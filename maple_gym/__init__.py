@@ -24,17 +24,21 @@ from maple_gym.preferences.feedback import Feedback, Query
 
 if TYPE_CHECKING:
     from maple_gym import agents, wrappers
+    from maple_gym.preferences.decisions import Decision
     from maple_gym.preferences.learner import Maple
     from maple_gym.preferences.methods import Method
     from maple_gym.preferences.simulated import SimulatedTeacher
     from maple_gym.preferences.terminal import TerminalTeacher
     from maple_gym.workflows.conformance import check_env
+    from maple_gym.workflows.study.trial import Estimate, Trial
 
 __version__ = "0.1.0.dev0"
 
 __all__ = [
     "Concept",
     "DSSATError",
+    "Decision",
+    "Estimate",
     "Feedback",
     "InputError",
     "Maple",
@@ -47,6 +51,7 @@ __all__ = [
     "TerminalTeacher",
     "TrainingError",
     "Trajectory",
+    "Trial",
     "UnavailableError",
     "agents",
     "check_env",
@@ -57,10 +62,13 @@ __all__ = [
 ]
 
 _LAZY = {
+    "Decision": "maple_gym.preferences.decisions",
+    "Estimate": "maple_gym.workflows.study.trial",
     "Maple": "maple_gym.preferences.learner",
     "Method": "maple_gym.preferences.methods",
     "SimulatedTeacher": "maple_gym.preferences.simulated",
     "TerminalTeacher": "maple_gym.preferences.terminal",
+    "Trial": "maple_gym.workflows.study.trial",
     "check_env": "maple_gym.workflows.conformance",
 }
 

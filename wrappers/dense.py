@@ -15,7 +15,7 @@ from maple_gym.core.task import task_of
 
 
 class StepReward(Protocol):
-    """What `agents.trex` gives."""
+    """What `agents.trex` gives, and the reward of `agents.learn_from_comparisons`."""
 
     @property
     def concepts(self) -> tuple[Concept, ...]: ...

@@ -15,7 +15,7 @@ from maple_gym.core.errors import InputError, check_choice
 from maple_gym.core.instructions import Instructions
 from maple_gym.core.rollout import rollout
 from maple_gym.core.task import USUAL_STARTS, named_or_numbered
-from maple_gym.core.trajectory import Start, Trajectory, action_rows, stacked
+from maple_gym.core.trajectory import Start, Steps, Trajectory, action_rows
 from maple_gym.wrappers.scoring import Scorer, Transition
 from maple_gym.wrappers.wandering import uniform, wanderer
 
@@ -47,6 +47,7 @@ class RolloutTask:
     starts_a_question = 0.0
     has_planner = False
     legend = None
+    data = ""
     planner_names = ("", "")
     evaluation_starts = USUAL_STARTS
 
@@ -125,8 +126,8 @@ class RolloutTask:
             ends = (terminated and k == steps - 1, not terminated and k == steps - 1)
             seen = (observations[k], actions[k], given[k], observations[k + 1])
             infos.append(self._scorer.score(Transition(*seen, *ends, {}, None)))
-        concepts = np.array([info["concepts"] for info in infos])
-        rows = action_rows(self._action_space, actions)
+        record = Steps.of(self._observation_space, observations, infos, terminated)
+        rows, concepts = action_rows(self._action_space, actions), record.concepts
         return Trajectory(
             self,
             {"recording": hashlib.sha256(rows.tobytes() + concepts.tobytes()).hexdigest()[:16]},
@@ -134,7 +135,7 @@ class RolloutTask:
             concepts.sum(axis=0, dtype=np.float64),
             sum(info["task_reward"] for info in infos),
             infos[-1].get("is_success"),
-            record=(stacked(self._observation_space, observations), concepts),
+            record,
         )
 
     def measure(self, trajectory: Trajectory) -> dict[str, float]:
@@ -152,7 +153,8 @@ class RolloutTask:
     def draw(self, trajectories: Sequence[Trajectory], labels: Sequence[str] = ()) -> Picture:
         from maple_gym.wrappers.film import draw_films
 
-        filmed = "rgb_array" in self._render_modes and not any(t.record for t in trajectories)
+        replayable = not any("recording" in one.start for one in trajectories)
+        filmed = replayable and "rgb_array" in self._render_modes
         return draw_films(self, trajectories, named_or_numbered(trajectories, labels), filmed)
 
 

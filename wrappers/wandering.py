@@ -11,7 +11,8 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from maple_gym.core.rollout import Policy
+from maple_gym.core.rollout import Policy, rollout
+from maple_gym.core.trajectory import Start, Trajectory
 
 HABITS = (2, 3, 5, 20)
 PERSISTENCE = (0.0, 0.5, 0.8, 0.95)  # the chance of repeating the last action
@@ -38,3 +39,10 @@ def wanderer(space: gym.Space[Any], rng: np.random.Generator) -> Policy:
         return action
 
     return act
+
+
+def random_walks(
+    env: gym.Env[Any, Any], start: Start, rng: np.random.Generator, count: int = 2
+) -> list[Trajectory]:
+    """They show a learner steps that no planner takes."""
+    return [rollout(env, wanderer(env.action_space, rng), start) for _ in range(count)]

@@ -1,6 +1,7 @@
 """The `name=value` lists of the command line."""
 
 import json
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -29,6 +30,12 @@ def parse_options(items: Iterable[str]) -> dict[str, Any]:
         with suppress(ValueError):
             options[name] = json.loads(value)
     return options
+
+
+def parse_shard(text: str) -> tuple[int, int]:
+    if not (numbers := re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)):
+        raise InputError(f"The shard {text!r} is not I/N. Write, for example, 3/8.")
+    return int(numbers[1]), int(numbers[2])
 
 
 def _pairs(items: Iterable[str], example: str) -> dict[str, str]:

@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from maple_gym import __version__
-from maple_gym.app.arguments import parse_options, parse_weights
+from maple_gym.app.arguments import parse_options, parse_shard, parse_weights
 from maple_gym.core.errors import InputError, MapleError, check_choice
 from maple_gym.language import DEFAULT_MODEL
 
@@ -113,16 +113,71 @@ def train(
         _tell("\nStopped. Answers and training are saved; run the same command to carry on.")
         raise
     rows = results["evaluation"]
-    widths = {column: max(len(column) + 2, 10) for column in rows["agent"]}
-    left = max(map(len, rows)) + 1
-    print(f"{'':{left}}" + "".join(f"{column:>{width}}" for column, width in widths.items()))
-    for contender, row in rows.items():
-        print(f"{contender:{left}}" + "".join(f"{row[key]:{widths[key]}.3f}" for key in widths))
+    columns = list(rows["agent"])
+    figures = ([name, *(f"{row[key]:.3f}" for key in columns)] for name, row in rows.items())
+    _print_table([["", *columns], *figures])
     if "advice" in results:
         print(f"Advice: {out / 'advice.csv'}")
     if rules:
         print(f"Rules: {out / 'rules.txt'}")
     print(f"Report: {out / 'report.html'}")
+
+
+@app.command()
+def bench(
+    study: Annotated[Path, Argument(metavar="STUDY.toml", help="What to compare.")],
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder, or this study's own.")],
+    jobs: Annotated[int | None, Option(help="Processes.", show_default="one a core")] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster's workers.")
+    ] = None,
+    shard: Annotated[str, Option(metavar="I/N", help="Do one of N equal shares.")] = "1/1",
+    minari: Annotated[
+        bool, Option("--minari", help="Also export the trajectories and answers.")
+    ] = False,
+) -> None:
+    """Compare methods × environments × teachers × seeds, and write tables and figures."""
+    share = parse_shard(shard)
+    from maple_gym.workflows.bench import bench
+    from maple_gym.workflows.study.report import table_of
+
+    try:
+        results = bench(study, out, jobs=jobs, scheduler=scheduler, shard=share, minari=minari)
+    except KeyboardInterrupt:
+        _tell("\nStopped. Finished runs are stored; run the same command to carry on.")
+        raise
+    for section in results.sections:
+        print(section.title)
+        _print_table(table_of(section, section.at(results.study.tables_at), intervals=False))
+        print()
+    for dataset in results.datasets:
+        print(f"Minari: {out / 'minari' / dataset}")
+    if results.left:
+        print(
+            f"{results.left} runs are left to other shards. The last to finish writes the report."
+        )
+    else:
+        print(f"Report: {out / 'report.html'}")
+    if results.failed:
+        raise MapleError(
+            f"{results.failed} of the runs failed, and their files in {out / 'runs'} have the "
+            "tracebacks. The same command tries them again."
+        )
+
+
+@app.command()
+def download(
+    study: Annotated[
+        Path | None, Argument(metavar="[STUDY.toml]", help="Fetch all that this study needs.")
+    ] = None,
+    map: Annotated[list[str] | None, Option(help="A named map or a place name.")] = None,
+    model: Annotated[list[str] | None, Option(help="A language model.")] = None,
+) -> None:
+    """Fetch maps and models for a machine with no network. By default, all that are named here."""
+    from maple_gym.workflows.download import download
+
+    for fetched in download(study, maps=map or [], models=model or []):
+        print(f"Ready: {fetched}")
 
 
 @app.command()
@@ -193,6 +248,12 @@ def main() -> None:
     except typer.TyperException as error:
         _tell(error.format_message() if len(sys.argv) == 1 else f"Error: {error.format_message()}")
         sys.exit(2)
+
+
+def _print_table(table: list[list[str]]) -> None:
+    left, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
+    for name, *cells in table:
+        print(name.ljust(left), *map(str.rjust, cells, widths), sep="  ")
 
 
 def _tell(message: str) -> None:

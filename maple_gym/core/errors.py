@@ -35,9 +35,17 @@ def check_choice(kind: str, value: object, known: Collection[str]) -> None:
     """Refuse a `value` that is not among the `known` names, and offer the nearest."""
     if isinstance(value, str) and value in known:
         return
-    nearest = difflib.get_close_matches(str(value).lower(), known, n=1)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    lowered = {name.lower(): name for name in known}
+    nearest = difflib.get_close_matches(str(value).lower(), lowered, n=1)
+    hint = f" Did you mean {lowered[nearest[0]]!r}?" if nearest else ""
     raise InputError(f"Unknown {kind} {value!r}.{hint} Choose from: {', '.join(known)}.")
+
+
+def spelt(kind: str, value: object, known: Collection[str]) -> str:
+    """The known name that `value` is, in any letter case."""
+    name = {one.lower(): one for one in known}.get(str(value).strip().lower(), value)
+    check_choice(kind, name, known)
+    return str(name)
 
 
 def check_count(name: str, value: object, least: int) -> None:

@@ -1,11 +1,13 @@
 """Where cached files live, and how a file is written so that nobody sees half of it."""
 
+import hashlib
+import json
 import os
 import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from platformdirs import user_cache_dir
 
@@ -16,6 +18,22 @@ from maple_gym.core.errors import InputError
 def cache_folder() -> Path:
     """`$MAPLE_GYM_CACHE`, or else the system's usual place."""
     return Path(os.environ.get("MAPLE_GYM_CACHE") or user_cache_dir("maple-gym"))
+
+
+def digest(*parts: object) -> str:
+    """A file name that stands for these values, whose `repr` must show all that they hold."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+def cached_json(kind: str, key: str, compute: Callable[[], Any]) -> Any:
+    """Compute plain values once for all processes."""
+    path = cache_folder() / kind / f"{key}.json"
+    with suppress(OSError, ValueError):
+        return json.loads(path.read_bytes())
+    values = compute()
+    with suppress(OSError):  # a cache that cannot be written only costs time
+        write_text(path, json.dumps(values))
+    return values
 
 
 @contextmanager
@@ -34,12 +52,12 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def sole_writer(folder: Path) -> Iterator[None]:
-    """Make the folder, and refuse a second writer until this one is done."""
+def sole_writer(folder: Path, part: str = "") -> Iterator[None]:
+    """Make the folder, and refuse a second writer of the same `part` until this one is done."""
     from filelock import FileLock, Timeout
 
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock", blocking=False)
+    lock = FileLock(folder / f".lock{part}", blocking=False)
     try:
         lock.acquire()
     except Timeout:

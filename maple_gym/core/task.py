@@ -51,6 +51,10 @@ class Task(Protocol):
     def legend(self) -> Legend | None:
         """Names for its observations and actions, where it has some."""
 
+    @property
+    def data(self) -> str:
+        """A digest of the map or the files that it was made from; empty if there are none."""
+
     def __hash__(self) -> int: ...
 
     def fresh_env(self, render_mode: str | None = None) -> gym.Env[Any, Any]:

@@ -5,10 +5,10 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -17,6 +17,7 @@ from gymnasium.vector.utils import concatenate, create_empty_array
 
 from maple_gym.core.arrays import Floats, Picture, Records
 from maple_gym.core.concept import Weights, weight_vector
+from maple_gym.core.errors import InputError
 from maple_gym.core.files import write_gif
 
 if TYPE_CHECKING:
@@ -26,18 +27,35 @@ Start = dict[str, Any]
 ARRAY_SPACES = (spaces.Discrete, spaces.Box, spaces.MultiDiscrete, spaces.MultiBinary)
 
 
+class Steps(NamedTuple):
+    """What happened along a trajectory."""
+
+    observations: Any  # one more than there are steps
+    concepts: Floats
+    task_rewards: Floats
+    terminated: bool
+
+    @classmethod
+    def of(
+        cls, space: gym.Space[Any], seen: Sequence[Any], infos: Sequence[Any], terminated: bool
+    ) -> "Steps":
+        concepts, rewards = ([info[key] for info in infos] for key in ("concepts", "task_reward"))
+        return cls(stacked(space, seen), np.array(concepts), np.array(rewards), terminated)
+
+
 @dataclass(frozen=True, eq=False)
 class Trajectory:
     """An episode, or what is left of one.
 
     Attributes:
         task: The task that it belongs to.
-        start: Plain JSON values; `env.reset(options=start)` returns to where it began.
+        start: Plain JSON values; `env.reset(options=start)` returns to where it began. That of
+            a later `segment` holds the steps before it, and needs `replay`.
         actions: (steps, ...) Those of a `Dict` or `Tuple` space are flattened.
         concepts: (concepts,) The total of each, scaled.
         task_reward: The total of the reward that is nobody's preference.
         success: Whether it reached its goal; None where there is no goal.
-        record: The observations and each step's concepts, if they cannot be had by replaying it.
+        record: Its steps, if they are not to be had by replaying it.
     """
 
     task: "Task" = field(repr=False)
@@ -46,7 +64,7 @@ class Trajectory:
     concepts: Floats
     task_reward: float
     success: bool | None
-    record: tuple[Any, Floats] | None = field(default=None, repr=False)
+    record: Steps | None = field(default=None, repr=False)
 
     def utility(self, weights: Weights) -> float:
         """The objective that everything here shares: `weights · concepts + task_reward`."""
@@ -61,18 +79,49 @@ class Trajectory:
     @property
     def observations(self) -> Any:
         """(steps + 1, ...) What the agent saw, stacked as a vector environment stacks them."""
-        return self._steps[0]
+        return self.steps.observations
 
     @property
     def step_concepts(self) -> Floats:
         """(steps, concepts) Without any that were added to a learner, which have no steps."""
-        return self._steps[1]
+        return self.steps.concepts
 
     @cached_property
     def fingerprint(self) -> str:
         """The same for the same start and actions, saved or not."""
         plain = json.dumps([self.start, self.actions.tolist()], sort_keys=True)
         return hashlib.sha256(plain.encode()).hexdigest()
+
+    @cached_property
+    def steps(self) -> Steps:
+        if self.record is not None:
+            return self.record
+        with closing(self.task.fresh_env()) as env:
+            seen, ends, infos = zip(*self._retraced(env), strict=True)
+            count = len(env.get_wrapper_attr("task").concepts)
+        steps = Steps.of(env.observation_space, seen, infos[1:], ends[-1])
+        return steps._replace(concepts=steps.concepts.reshape(-1, count))
+
+    def segment(self, first: int, length: int) -> "Trajectory":
+        """Its steps from number `first` on, and no more than `length` of them."""
+        if not (0 <= first < len(self.actions) and length > 0):
+            raise InputError(f"{len(self.actions)} steps have no segment of {length} from {first}.")
+        seen, concepts, rewards, terminated = self.steps
+        some, is_last = slice(first, first + length), first + length >= len(self.actions)
+        record = None
+        if isinstance(seen, np.ndarray):
+            seen = seen[first : some.stop + 1]
+            record = Steps(seen, concepts[some], rewards[some], terminated and is_last)
+        earlier = {"earlier_start": self.start, "earlier_actions": self.actions[:first].tolist()}
+        return replace(
+            self,
+            start=earlier if first else self.start,
+            actions=self.actions[some],
+            concepts=concepts[some].sum(axis=0, dtype=np.float64),
+            task_reward=float(rewards[some].sum()),
+            success=self.success if is_last else None,
+            record=record,
+        )
 
     def frames(self) -> list[Picture]:
         """The environment's picture at the start and after each step."""
@@ -86,23 +135,17 @@ class Trajectory:
 
     def replay(self, env: gym.Env[Any, Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
         """Take `env` through it. Yields the observation and info of the reset and of each step."""
-        yield env.reset(options=self.start)
+        return ((observation, info) for observation, _, info in self._retraced(env))
+
+    def _retraced(self, env: gym.Env[Any, Any]) -> Iterator[tuple[Any, bool, dict[str, Any]]]:
+        observation, info = _return_to(env, self.start)
+        yield observation, False, info
         for row in self.actions:
-            observation, _, _, _, info = env.step(_action(env.action_space, row))
-            yield observation, info
+            observation, _, terminated, _, info = env.step(_action(env.action_space, row))
+            yield observation, bool(terminated), info
 
     def _frames(self, env: gym.Env[Any, Any]) -> list[Picture]:
         return [np.array(env.render()) for _ in self.replay(env)]
-
-    @cached_property
-    def _steps(self) -> tuple[Any, Floats]:
-        if self.record is not None:
-            return self.record
-        with closing(self.task.fresh_env()) as env:
-            observations, infos = zip(*self.replay(env), strict=True)
-            count = len(env.get_wrapper_attr("task").concepts)
-        concepts = np.reshape([info["concepts"] for info in infos[1:]], (-1, count))
-        return stacked(env.observation_space, observations), concepts
 
 
 def distinct(trajectories: Iterable[Trajectory]) -> list[Trajectory]:
@@ -135,6 +178,26 @@ def as_numbers(space: gym.Space[Any], actions: Any) -> Floats:
     if isinstance(space, spaces.Discrete):
         rows = rows == space.start + np.arange(space.n)
     return rows.astype(np.float32)
+
+
+def step_inputs(observations: Any, actions: Any, space: gym.Space[Any]) -> Floats:
+    """(steps, numbers) What was seen before each step, and the action from `space`."""
+    seen = observations.reshape(len(observations), -1)
+    return np.hstack([seen, as_numbers(space, actions)], dtype=np.float32)
+
+
+def check_arrays(user: str, observations: gym.Space[Any]) -> None:
+    if not isinstance(observations, spaces.Box):
+        raise InputError(f"{user} needs Box observations, not {observations!s:.80}.")
+
+
+def _return_to(env: gym.Env[Any, Any], start: Start) -> tuple[Any, dict[str, Any]]:
+    if "earlier_start" not in start:
+        return env.reset(options=start)
+    observation, info = _return_to(env, start["earlier_start"])
+    for row in start["earlier_actions"]:
+        observation, _, _, _, info = env.step(_action(env.action_space, row))
+    return observation, info
 
 
 def _action(space: gym.Space[Any], row: Any) -> Any:

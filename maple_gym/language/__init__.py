@@ -1,6 +1,8 @@
 """Asking a language model."""
 
+from maple_gym.language import local
 from maple_gym.language.chat import LOCAL, ChatModel
+from maple_gym.language.embeddings import embed
 from maple_gym.language.encoders import EncoderModel
 from maple_gym.language.hub import DEFAULT_MODEL
 from maple_gym.language.interface import Context, LanguageModel, Precedent, Question, Reading
@@ -15,8 +17,20 @@ __all__ = [
     "Precedent",
     "Question",
     "Reading",
+    "fetch",
     "model_named",
 ]
+
+
+def fetch(name: str) -> bool:
+    """Load a model, so that its files are in Hugging Face's cache. A server's has none."""
+    model = model_named(name)
+    if not isinstance(model, ChatModel):
+        model.degrees("It is here.", ["It is here."])
+        embed(["It is here."])
+    elif not model.is_remote:
+        local.load(name.split(":", 1)[1], False)
+    return not (isinstance(model, ChatModel) and model.is_remote)
 
 
 def model_named(name: str) -> LanguageModel:

@@ -18,15 +18,18 @@ PHRASE_END = re.compile(r"[,.;] | and | by ")
 _known: dict[str, Floats] = {}
 
 
-def embed(texts: Sequence[str]) -> Floats:
-    """(texts, dimensions) The mean of each one's tokens, at unit length."""
+def embed(texts: Sequence[str], together: int = BATCH) -> Floats:
+    """(texts, dimensions) The mean of each one's tokens, at unit length.
+
+    A vector's last digits depend on the texts that are taken `together` with it.
+    """
     import torch
 
     if len(_known) > REMEMBERED:
         _known.clear()
     new = sorted(dict.fromkeys(t for t in texts if t not in _known), key=len)  # for less padding
-    for first in range(0, len(new), BATCH):
-        (tokenizer, model), some = _load(), new[first : first + BATCH]
+    for first in range(0, len(new), together):
+        (tokenizer, model), some = _load(), new[first : first + together]
         batch = tokenizer(some, **ENCODING).to(model.device)
         with torch.inference_mode():
             sums = (model(**batch).last_hidden_state * batch.attention_mask[..., None]).sum(dim=1)

@@ -8,15 +8,18 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from maple_gym.core.arrays import Floats
 from maple_gym.core.concept import Concept, relative_weights
+from maple_gym.core.files import cached_json, digest
 from maple_gym.language.embeddings import by_analogy, embed
 from maple_gym.language.entailment import log_odds
-from maple_gym.language.hub import DEFAULT_MODEL
+from maple_gym.language.hub import DEFAULT_MODEL, identity
 from maple_gym.language.interface import Context, Precedent, Question, Reading
 
 CLAUSE_END = re.compile(r"(?<=[.!?;])\s+|\n\s*|, (?:and|but|though|so) ")
@@ -36,7 +39,7 @@ class _Clause(NamedTuple):
 
 @dataclass(frozen=True)
 class EncoderModel:
-    """Implements `LanguageModel`. It loads when it is first asked, on a GPU if there is one.
+    """Implements `LanguageModel`. It loads for the first text that is not in the cache.
 
     Attributes:
         name: A Hugging Face model, or a folder with one, that has an "entailment" label.
@@ -46,7 +49,7 @@ class EncoderModel:
 
     def read(self, texts: Sequence[str], context: Context, ranges: bool = False) -> Reading:
         """One guess, in which each concept has the most that any text gives it."""
-        rows, unmet = zip(*(self._read(text, context) for text in texts), strict=True)
+        rows, unmet = zip(*(self._recall(text, context) for text in texts), strict=True)
         weights = np.max(rows, axis=0, keepdims=True)
         if ranges:
             weights = np.clip(np.vstack([weights - RANGE, weights + RANGE]), 0, 1)
@@ -64,12 +67,19 @@ class EncoderModel:
     def degrees(self, statement: str, descriptions: Sequence[str]) -> Floats:
         return _sigmoid(np.concatenate([log_odds(self.name, d, statement) for d in descriptions]))
 
-    def _read(self, text: str, context: Context) -> tuple[Floats, list[str]]:
+    def _recall(self, text: str, context: Context) -> tuple[list[float], list[str]]:
+        concepts = [(concept.name, concept.description) for concept in context.concepts]
+        key = digest(identity(self.name), _reader_digest(), text, concepts, list(context.examples))
+        return cached_json("readings", key, partial(self._read, text, context))
+
+    def _read(self, text: str, context: Context) -> tuple[list[float], list[str]]:
         concepts, clauses = context.concepts, _clauses(text)
         stated = self._wanted(text, concepts).mean(axis=1)
         anchors = [f"{concept.label}: {concept.description}" for concept in concepts]
         meant = [relative_weights(example.weights, concepts) for example in context.examples]
-        heard, known = embed(clauses), embed([*anchors, *(one.text for one in context.examples)])
+        # One at a time, so that a reading does not depend on those before it.
+        heard = embed(clauses, together=1)
+        known = embed([*anchors, *(one.text for one in context.examples)], together=1)
         implied = by_analogy(heard, known, np.vstack([np.eye(len(concepts)), *meant]))
         likeness = heard @ known.T  # (clauses, known)
         nearest = np.argsort(-likeness[:, : len(concepts)])[:, :3]
@@ -86,7 +96,7 @@ class EncoderModel:
             score += relevance * (asked - asked.mean())
         pairs = zip(clauses, kinds, likeness[:, : len(concepts)].max(axis=1), strict=True)
         unmet = [clause for clause, kind, near in pairs if kind.unmet and near < ON_THE_SUBJECT]
-        return _sigmoid(score + INTERCEPT), unmet
+        return _sigmoid(score + INTERCEPT).tolist(), unmet
 
     def _judge(self, clause: str, nearest: Sequence[Concept]) -> _Clause:
         denial, wish = log_odds(
@@ -114,6 +124,13 @@ class EncoderModel:
             )
         )
         return log_odds(self.name, text, *hypotheses).reshape(-1, 2)
+
+
+@cache
+def _reader_digest() -> str:
+    """Any change to the code that reads retires what the old code read."""
+    names = ("encoders", "entailment", "embeddings", "hub")
+    return digest(*(Path(__file__).with_name(f"{name}.py").read_bytes() for name in names))
 
 
 def _clauses(text: str) -> list[str]:

@@ -1,8 +1,10 @@
 """Models from the Hugging Face Hub or a folder."""
 
+from pathlib import Path
 from typing import Any
 
 from maple_gym.core.errors import UnavailableError, first_line
+from maple_gym.core.files import digest
 
 DEFAULT_MODEL = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 EMBEDDING_MODEL = "sentence-transformers/all-mpnet-base-v2"
@@ -34,6 +36,13 @@ def pretrained(auto_class: str, name: str, **options: Any) -> Any:
             "to download it, name another model, or go on without an instruction and learn from "
             "comparisons alone."
         ) from error
+
+
+def identity(name: str) -> str:
+    """It changes with a pinned revision, and with the files of a model that is a folder."""
+    files = sorted(Path(name).iterdir()) if Path(name).is_dir() else []
+    stamps = [(file.name, file.stat().st_size, file.stat().st_mtime) for file in files]
+    return digest(name, REVISIONS.get(name), stamps)
 
 
 def device() -> str:

@@ -14,7 +14,7 @@ def complete(
     """PyTorch's random state is left as it was, so that asking changes no training run."""
     import torch
 
-    tokenizer, model = _load(name, quantized)
+    tokenizer, model = load(name, quantized)
     system, first, *rest = messages  # some chat templates refuse a system message
     turns = [first | {"content": f"{system['content']}\n\n{first['content']}"}, *rest]
     sampling = (
@@ -33,7 +33,7 @@ def complete(
 
 
 @lru_cache(maxsize=1)
-def _load(name: str, quantized: bool) -> tuple[Any, Any]:
+def load(name: str, quantized: bool) -> tuple[Any, Any]:
     from transformers import BitsAndBytesConfig
 
     tokenizer = pretrained("AutoTokenizer", name)

@@ -10,6 +10,7 @@ import numpy as np
 from maple_gym.core.arrays import Bools, Floats
 from maple_gym.core.concept import Concept
 from maple_gym.core.errors import check_share
+from maple_gym.preferences.decisions import Decision
 from maple_gym.preferences.feedback import CHOICES, Answer
 from maple_gym.preferences.likelihood import Differences, Likelihood, Particles
 from maple_gym.preferences.posterior import sample_posterior
@@ -33,6 +34,7 @@ class Belief:
     prior: Prior
     likelihood: Likelihood
     answers: Sequence[Answer]
+    decisions: Sequence[Decision]
     seed: Sequence[int]
     stated: Floats | None = None
 
@@ -42,8 +44,9 @@ class Belief:
         differences = Differences.of([query for query, _ in self.answers], len(self.concepts))
         choices = np.array([CHOICES.index(told.choice) for _, told in self.answers], np.int64)
         rng = np.random.default_rng(self.seed)
+        decisions = [one.as_options(self.ratios) for one in self.decisions if len(one.options) > 1]
         return sample_posterior(
-            self.prior, self.likelihood, differences.rescaled(self.ratios), choices, rng
+            self.prior, self.likelihood, differences.rescaled(self.ratios), choices, rng, decisions
         )
 
     @cached_property

@@ -27,6 +27,7 @@ from maple_gym.core.trajectory import Trajectory, by_start
 from maple_gym.language import DEFAULT_MODEL, Context, LanguageModel, model_named
 from maple_gym.preferences.added import AddedConcept, Function, extended, parts, with_totals
 from maple_gym.preferences.belief import Belief, varying_in_either
+from maple_gym.preferences.decisions import Decision
 from maple_gym.preferences.explanation import Explanation, in_a_sentence
 from maple_gym.preferences.feedback import Answer, Feedback, Query, Teacher, check_text
 from maple_gym.preferences.methods import Method, method_named
@@ -35,6 +36,7 @@ from maple_gym.preferences.pool import Pool, proposals, supplied_pool, task_pool
 from maple_gym.preferences.saved import (
     SavedAdded,
     SavedAnswer,
+    SavedDecision,
     SavedEnvironment,
     SavedModel,
     SavedPreference,
@@ -66,6 +68,7 @@ class Maple:
     Attributes:
         task: The environment's, with any concepts that were added.
         answers: Each query that it was told about, with the feedback, in order.
+        decisions: The demonstrations, marks and corrections that it observed.
     """
 
     def __init__(
@@ -87,6 +90,7 @@ class Maple:
         check_text("instruction", self.instruction)
         check_count("seed", self.seed, 0)
         self.answers: list[Answer] = []
+        self.decisions: list[Decision] = []
         self._examples = checked_examples(examples, self.concepts)
         self._supplied = None if trajectories is None else with_totals(self.task, trajectories, 2)
         self._home = SavedEnvironment(id=self.task.id, options=dict(self.task.options))
@@ -157,6 +161,16 @@ class Maple:
             self._revise(save_to)
             raise
 
+    def observe(self, decision: Decision, *, save_to: PathLike | None = None) -> None:
+        """Take a demonstration, a mark or a correction, into the same posterior as the answers."""
+        if not isinstance(decision, Decision):
+            raise InputError(
+                "observe takes Decision.demonstration(...), .mark(...) or .correction(...), not a "
+                f"{type(decision).__name__}."
+            )
+        self.decisions.append(decision.within(self.task))
+        self._revise(save_to)
+
     def candidates(self, among: Iterable[Trajectory] | None = None) -> Iterator[Query]:
         """The questions not yet asked, in the order of the method's rule."""
         if among is not None:
@@ -191,8 +205,9 @@ class Maple:
         added = AddedConcept.of(concept, self.model, function, good, bad).fitted(self._pool.groups)
         task = extended(self.task, added)
         answers = [(Query(*task.scored([q.first, q.second])), told) for q, told in self.answers]
+        decisions = [decision.within(task) for decision in self.decisions]
         self._supplied = self._supplied and task.scored(self._supplied)
-        self.task, self.answers = task, answers
+        self.task, self.answers, self.decisions = task, answers, decisions
         self._home_concepts += (added.concept,)
         self._words.context = self._context
         del self._pool
@@ -250,6 +265,7 @@ class Maple:
             examples=self._examples,
             readings=[SavedReading.of(*item) for item in self._words.readings.items()],
             answers=[SavedAnswer.of(answer, self.belief.ratios) for answer in self.answers],
+            decisions=[SavedDecision.of(one, self.belief.ratios) for one in self.decisions],
         ).write(Path(path))
 
     @classmethod
@@ -277,6 +293,7 @@ class Maple:
         self._home, self._home_concepts = saved.environment, saved.concepts
         ratios = scale_ratios(saved.concepts, self.concepts)
         self.answers = [answer.restored(self.task, ratios) for answer in saved.answers]
+        self.decisions = [decision.restored(self.task, ratios) for decision in saved.decisions]
         self._supplied = None if trajectories is None else with_totals(self.task, trajectories, 2)
         self._words.context = self._context
         self._words.readings = dict(reading.restored() for reading in saved.readings)
@@ -292,8 +309,13 @@ class Maple:
         ratios = scale_ratios(saved.concepts, self.concepts)
         earlier = [answer.restored(self.task, ratios) for answer in saved.answers]
         known = {(query.identity, told) for query, told in self.answers}
-        if lacking := [(q, told) for q, told in earlier if (q.identity, told) not in known]:
+        lacking = [(q, told) for q, told in earlier if (q.identity, told) not in known]
+        observed = {decision.identity for decision in self.decisions}
+        decisions = (decision.restored(self.task, ratios) for decision in saved.decisions)
+        unobserved = [decision for decision in decisions if decision.identity not in observed]
+        if lacking or unobserved:
             self.answers += lacking
+            self.decisions += unobserved
             self._words.readings |= dict(reading.restored() for reading in saved.readings)
             self._revise()
 
@@ -322,12 +344,14 @@ class Maple:
         vars(self).pop("_proposals", None)
         varying = varying_in_either(self._home_concepts, self.concepts)
         choices = sum(told.choice in ("first", "second") for told in self.feedback)
+        choices += len(self.decisions)
         self.belief = Belief(
             self.concepts,
             scale_ratios(self._home_concepts, self.concepts),
             self._words.prior(self.instruction, varying, choices),
             self.method.likelihood(varying),
             tuple(self.answers),
+            tuple(self.decisions),
             seed=(self.seed, _POSTERIOR),
         )
         if save_to is not None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from maple_gym.core.arrays import Bools, Floats, Ints
 from maple_gym.core.concept import TYPICAL_DIFFERENCE
+from maple_gym.core.trajectory import Trajectory
 from maple_gym.preferences.feedback import Query
 
 LAPSE = 0.02  # how often anyone answers at random, so that no slip can rule out the truth
@@ -37,6 +38,14 @@ class Differences(NamedTuple):
         return cls(
             np.reshape([q.first.concepts - q.second.concepts for q in queries], (-1, concepts)),
             np.array([q.first.task_reward - q.second.task_reward for q in queries]),
+        )
+
+    @classmethod
+    def from_nothing(cls, trajectories: Sequence[Trajectory], concepts: int) -> Self:
+        """Their own totals, so that `margins` gives their utilities."""
+        return cls(
+            np.reshape([one.concepts for one in trajectories], (-1, concepts)),
+            np.array([one.task_reward for one in trajectories]),
         )
 
     def margins(self, weights: Floats) -> Floats:
@@ -70,6 +79,9 @@ class Likelihood(Protocol):
     @property
     def traits(self) -> int: ...
 
+    def sharpness(self, people: Particles) -> Floats | float:
+        """(particles,) Each one's β."""
+
     def probabilities(self, differences: Differences, people: Particles) -> Sequence[Floats]:
         """(queries, particles) For each of the first few `CHOICES`. Others are no evidence."""
 
@@ -81,6 +93,9 @@ class BradleyTerry:
     beta: float
     choices: ClassVar[int] = 2
     traits = 0
+
+    def sharpness(self, people: Particles) -> float:
+        return self.beta
 
     def probabilities(self, differences: Differences, people: Particles) -> Sequence[Floats]:
         first = bradley_terry(differences.margins(people.weights), self.beta, ROUNDING)
@@ -107,12 +122,16 @@ class Hesitant:
     def traits(self) -> int:
         return len(HABITS) + len(self.varying)
 
+    def sharpness(self, people: Particles) -> Floats:
+        median, deviation = HABITS[0]
+        return median * np.exp(deviation * people.traits[0]) / self._size(people.weights**2)
+
     def probabilities(self, differences: Differences, people: Particles) -> Sequence[Floats]:
         habits, attention = np.split(people.traits, [len(HABITS)])
         beta, alike, *odds = HABITS[:, :1] * np.exp(HABITS[:, 1:] * habits)
         idle, gives_up, ties = (0.999 * each / (1 + each) + ROUNDING for each in odds)
         squared = np.square(people.weights)
-        size = np.sqrt(squared[self.varying].sum(axis=0)) + ROUNDING
+        size = self._size(squared)
 
         first = bradley_terry(differences.margins(people.weights), beta / size)
         torn = 4 * first * (1 - first)
@@ -128,6 +147,22 @@ class Hesitant:
             ties * undecided,
             idle + (1 - ties) * undecided,
         )
+
+    def _size(self, squared_weights: Floats) -> Floats:
+        return np.sqrt(squared_weights[self.varying].sum(axis=0)) + ROUNDING
+
+
+class Options(NamedTuple):
+    """What somebody decided between. An option is worth the best trajectory that it leaves open."""
+
+    totals: Differences  # of those trajectories, option by option
+    firsts: Ints  # (options,) Where each begins. The first is the one that was taken.
+
+    def chance(self, weights: Floats, beta: Floats | float) -> Floats:
+        """(particles,) Luce's softmax, which is Bradley–Terry against all the others together."""
+        worths = beta * np.maximum.reduceat(self.totals.margins(weights), self.firsts)
+        top = worths[1:].max(axis=0)
+        return bradley_terry(worths[0] - top - np.log(np.exp(worths[1:] - top).sum(axis=0)), 1.0)
 
 
 def bradley_terry(margin: Floats, beta: Floats | float, lapse: float = LAPSE) -> Floats:

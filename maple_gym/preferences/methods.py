@@ -11,7 +11,7 @@ from maple_gym.preferences.likelihood import BradleyTerry, Hesitant, Likelihood
 
 PriorName = Literal["sparse", "uniform", "euclidean", "cosine", "ranges", "gaussians"]
 Source = Literal["planner", "pool"]
-Rule = Literal["information", "variance-ratio", "random"]
+Rule = Literal["information", "variance-ratio", "random", "expected-utility", "posterior-sampling"]
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Method:
         sharpness: Equation 6's β_l.
         beta: Equation 1's β. With None it is inferred, and ties and skips are evidence.
         source: A fixed "pool", or that and new plans from the "planner" for each question.
-        rule: "information", "variance-ratio" or "random".
+        rule: "information", "variance-ratio", "random", "expected-utility" or "posterior-sampling".
         oracle: Algorithm 2's K: of how many top questions to ask the language model.
     """
 
@@ -63,6 +63,8 @@ METHODS = {
     "published-no-oracle": replace(_PUBLISHED, oracle=0),
     "b-rex": _B_REX,
     "active-b-rex": replace(_B_REX, rule="variance-ratio"),
+    "eus": replace(_B_REX, source="planner", rule="expected-utility"),
+    "dps": replace(_B_REX, source="planner", rule="posterior-sampling"),
 }
 
 

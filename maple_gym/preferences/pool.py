@@ -23,32 +23,41 @@ class Pool:
     """Each trajectory meets the others of its group, unless they look the same.
 
     Attributes:
-        totals: (trajectories, concepts + 1) The task reward is last.
+        totals: Of each trajectory.
         firsts: (groups,) Where each group begins among the trajectories.
+        pairs: (pairs, 2) Indices of trajectories.
         differences: Of each pair.
     """
 
     def __init__(self, groups: Iterable[Sequence[Trajectory]], concepts: int) -> None:
         self.groups = [group for group in groups if len(group) > 1]
         self.trajectories = [trajectory for group in self.groups for trajectory in group]
-        totals = [[*one.concepts, one.task_reward] for one in self.trajectories]
-        self.totals = np.reshape(totals, (-1, concepts + 1))
+        self.totals = Differences.from_nothing(self.trajectories, concepts)
         sizes = np.array([len(group) for group in self.groups], np.int64)
         self.firsts = np.cumsum(sizes) - sizes
         pairs = _pairs(self.firsts, sizes)
-        first, second = self.totals[pairs.T]
+        first, second = np.column_stack(self.totals)[pairs.T]
         # People are shown three significant digits.
         least = np.maximum(NOTICEABLE, np.maximum(np.abs(first), np.abs(second)) / 100)
         differ = (np.abs(first - second) > least)[:, :-1].any(axis=1)
-        self._pairs, gaps = pairs[differ], (first - second)[differ]
+        self.pairs, gaps = pairs[differ], (first - second)[differ]
         self.differences = Differences(gaps[:, :-1], gaps[:, -1])
 
     def __len__(self) -> int:
-        return len(self._pairs)
+        return len(self.pairs)
 
     def __getitem__(self, index: int) -> Query:
-        first, second = self._pairs[index]
+        first, second = self.pairs[index]
         return Query(self.trajectories[first], self.trajectories[second])
+
+    def gaps(self, values: Floats) -> Floats:
+        """(pairs, ...) The first's value less the second's, from each trajectory's."""
+        return values[self.pairs[:, 0]] - values[self.pairs[:, 1]]
+
+    def shortfalls(self, values: Floats) -> Floats:
+        """(trajectories, ...) How far each one's value is below the best of its group."""
+        best = np.maximum.reduceat(values, self.firsts)
+        return np.repeat(best, [len(group) for group in self.groups], axis=0) - values
 
     def regret(self, samples: Floats, weights: Floats) -> float:
         """What people with these `samples` lose if each group's best for `weights` is taken.
@@ -57,8 +66,7 @@ class Pool:
         """
         if not self.groups:
             return 0.0
-        totals = Differences(self.totals[:, :-1], self.totals[:, -1])
-        utilities, ours = totals.margins(samples.T), totals.margins(weights)
+        utilities, ours = self.totals.margins(samples.T), self.totals.margins(weights)
         best = np.maximum.reduceat(utilities, self.firsts).mean(axis=1).sum()
         means = np.split(utilities.mean(axis=1), self.firsts[1:])
         picks = (group.argmax() for group in np.split(ours, self.firsts[1:]))
@@ -82,6 +90,13 @@ def draw_pool(task: Task, rng: np.random.Generator) -> Pool:
         groups.append(distinct(task.alternatives(task.random_start(rng), rng)))
         found += len(groups[-1]) if len(groups[-1]) > 1 else 0
     return Pool(groups, len(task.concepts))
+
+
+def draw_unrelated(task: Task, rng: np.random.Generator) -> Pool:
+    """As in the paper: one trajectory from each of many starts, and each meets all the others."""
+    starts = {repr(start): start for start in (task.random_start(rng) for _ in range(TRAJECTORIES))}
+    groups = (task.alternatives(start, rng) for start in starts.values())
+    return Pool([[group[rng.integers(len(group))] for group in groups]], len(task.concepts))
 
 
 def proposals(task: Task, asked: int, plausible: Floats, rng: np.random.Generator) -> Pool:

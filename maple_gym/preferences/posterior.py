@@ -1,12 +1,12 @@
 """Sample the posterior: particles that are tempered from the prior and moved by MCMC."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from maple_gym.core.arrays import Floats, Ints
-from maple_gym.preferences.likelihood import Differences, Likelihood, Particles
+from maple_gym.preferences.likelihood import Differences, Likelihood, Options, Particles
 from maple_gym.preferences.prior import Prior
 from maple_gym.preferences.threads import one_thread
 
@@ -29,6 +29,7 @@ def sample_posterior(
     differences: Differences,
     choices: Ints,
     rng: np.random.Generator,
+    decisions: Sequence[Options] = (),
 ) -> Particles:
     """Draw from P(F_h | ω) P(ω | F_l), MAPLE's equation 5, with each person's traits as well.
 
@@ -49,6 +50,9 @@ def sample_posterior(
             chances = likelihood.probabilities(differences.rows(rows), them)
             for choice, chance in enumerate(chances):
                 scores += np.log(chance[choices[rows] == choice]).sum(axis=0)
+        if decisions:
+            beta = likelihood.sharpness(them)
+            scores += sum(np.log(options.chance(them.weights, beta)) for options in decisions)
         return _Cloud(points, prior.log_tilt(points[:size]) + _log_normal(points), scores)
 
     points = rng.standard_normal((size + likelihood.traits, PARTICLES), np.float32)

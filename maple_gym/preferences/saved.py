@@ -18,6 +18,7 @@ from maple_gym.core.task import Task
 from maple_gym.core.trajectory import Trajectory
 from maple_gym.language import ChatModel, LanguageModel, Reading, model_named
 from maple_gym.preferences.added import AddedConcept, Function, absent_function
+from maple_gym.preferences.decisions import Decision
 from maple_gym.preferences.feedback import Answer, Feedback, Query
 from maple_gym.preferences.methods import Method
 from maple_gym.preferences.words import Texts
@@ -72,6 +73,18 @@ class SavedAnswer(_Strict):
     def restored(self, task: Task, ratios: Floats) -> Answer:
         first, second = (one.restored(task, ratios) for one in (self.first, self.second))
         return Query(first, second), self.feedback
+
+
+class SavedDecision(_Strict):
+    options: list[Annotated[list[SavedTrajectory], Field(min_length=1)]]
+
+    @classmethod
+    def of(cls, decision: Decision, ratios: Floats) -> Self:
+        options = decision.options
+        return cls(options=[[SavedTrajectory.of(one, ratios) for one in ways] for ways in options])
+
+    def restored(self, task: Task, ratios: Floats) -> Decision:
+        return Decision([[one.restored(task, ratios) for one in ways] for ways in self.options])
 
 
 class SavedReading(_Strict):
@@ -136,12 +149,14 @@ class SavedPreference(_Strict):
     examples: list[Example]
     readings: list[SavedReading]
     answers: list[SavedAnswer]
+    decisions: list[SavedDecision] = []
 
     @model_validator(mode="after")
     def _fits_its_concepts(self) -> Self:
         for weights in (self.weights, *(example.weights for example in self.examples)):
             weight_vector(weights, self.concepts)
         totals = [t.concepts for answer in self.answers for t in (answer.first, answer.second)]
+        totals += [t.concepts for one in self.decisions for ways in one.options for t in ways]
         if any(len(row) != len(self.concepts) for row in totals):
             raise ValueError("a trajectory does not have one number a concept")
         for reading in self.readings:  # one may be older than a concept

@@ -22,6 +22,7 @@ Acquisition = Callable[[Floats, Floats], Floats]
 # All pairs are scored roughly, and ever fewer ever better, as (pairs, particles, targets).
 ROUNDS = ((None, 32, 8), (1024, 128, 32), (128, 1024, 128))
 BLOCK = 32_768  # pairs × particles at a time, which keeps the arrays in the processor's cache
+SAMPLES = 256  # particles, for the rules that weigh whole trajectories
 PATIENCE = 3  # a question's worth is multiplied by its chance of a choice, to this power
 
 
@@ -52,6 +53,29 @@ def considerate_gain(chances: Floats, targets: Floats) -> Floats:
     return information_gain(chances, targets) * chosen**PATIENCE
 
 
+def selection_gain(pool: Pool, utilities: Floats, first: Floats) -> Floats:
+    """The expected utility of selection (Viappiani and Boutilier 2010), for each pair.
+
+    That is the worth of whichever the person picks. Starts differ in what is to be had, so it is
+    measured from the best expected utility at the pair's start.
+
+    Args:
+        utilities: (trajectories, particles)
+        first: (pairs, particles) The chance that the first is picked.
+    """
+    behind = pool.shortfalls(_mean(utilities))[pool.pairs[:, 1]]
+    return _mean(first * pool.gaps(utilities)) - behind
+
+
+def duel_chances(pool: Pool, utilities: Floats) -> Floats:
+    """How likely each pair is to be the best trajectories of two draws from the posterior.
+
+    Dueling posterior sampling (Novoseller et al. 2020) asks in proportion to this.
+    """
+    best = pool.shortfalls(utilities) == 0
+    return best.mean(axis=1)[pool.pairs].prod(axis=1)
+
+
 def ranked(
     pools: Sequence[Pool], rule: Rule, belief: Belief, rng: np.random.Generator
 ) -> Iterator[Query]:
@@ -60,6 +84,9 @@ def ranked(
     count = len(pairs.concepts)
     if rule == "random" or count == 0:
         order: Ints = rng.permutation(count)
+    elif rule in ("expected-utility", "posterior-sampling"):
+        scores = [_by_utility(pool, rule, belief, rng) for pool in pools if len(pool)]
+        order = np.argsort(-np.concatenate(scores), kind="stable")
     else:
         acquisition = considerate_gain if rule == "information" else variance_ratio
         order = _order(acquisition, pairs.rescaled(belief.ratios), belief, rng)
@@ -73,6 +100,17 @@ def oracle_guided(ranked: Iterator[T], answerable: Callable[[T], bool], k: int) 
     """MAPLE's Algorithm 2: the first of the top `k` that is accepted, or else the top one."""
     top = list(islice(ranked, max(k, 1)))
     return next(filter(answerable, top[:k]), top[0]) if top else None
+
+
+@one_thread
+def _by_utility(pool: Pool, rule: Rule, belief: Belief, rng: np.random.Generator) -> Floats:
+    people = belief.particles.some(SAMPLES)
+    utilities = pool.totals.rescaled(belief.ratios).margins(people.weights)
+    if rule == "posterior-sampling":  # Gumbel noise makes the order a series of draws
+        return np.log(duel_chances(pool, utilities) + 1e-30) + rng.gumbel(size=len(pool))
+    pairs = pool.differences.rescaled(belief.ratios)
+    first, second, *_ = belief.likelihood.probabilities(pairs, people)
+    return selection_gain(pool, utilities, first / (first + second))
 
 
 @one_thread

@@ -1,26 +1,21 @@
 """What a training run found, as numbers and as one self-contained page."""
 
-import base64
-import io
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
-from PIL import Image
 
 from maple_gym.agents.distillation import Distilled
 from maple_gym.core.advice import Advice
-from maple_gym.core.arrays import Picture
 from maple_gym.core.concept import figure
 from maple_gym.core.files import write_text
 from maple_gym.preferences.learner import Maple
 from maple_gym.preferences.picture import weights_chart
 from maple_gym.workflows.charts import curve_chart
 from maple_gym.workflows.evaluation import Evaluation
+from maple_gym.workflows.pages import embedded, render
 
 NEGLIGIBLE = 1e-4  # a difference in cost that is only rounding
 
@@ -78,10 +73,8 @@ def write_report(path: Path, outcome: Outcome) -> None:
     shown_by = example["agent"].task
 
     has_goal = "success" in outcome.results["evaluation"]["agent"]
-    templates = Environment(
-        loader=PackageLoader("maple_gym.workflows", "."), autoescape=True, undefined=StrictUndefined
-    )
-    page = templates.get_template("report.html").render(
+    page = render(
+        "report.html",
         results=outcome.results,
         baseline=baseline,
         leader=leader,
@@ -90,17 +83,8 @@ def write_report(path: Path, outcome: Outcome) -> None:
         changed=len(changed),
         explanation=learner.explain(),
         example={name: shown_by.describe(trajectory) for name, trajectory in example.items()},
-        picture=_embedded(shown_by.draw(list(example.values()), list(example))),
-        weights_chart=_embedded(weights_chart(learner.belief, outcome.true_weights)),
-        curve_chart=_embedded(curve_chart(outcome.curve, has_goal)),
+        picture=embedded(shown_by.draw(list(example.values()), list(example))),
+        weights_chart=embedded(weights_chart(learner.belief, outcome.true_weights)),
+        curve_chart=embedded(curve_chart(outcome.curve, has_goal)),
     )
     write_text(path, page)
-
-
-def _embedded(image: Figure | Picture) -> str:
-    png = io.BytesIO()
-    if isinstance(image, Figure):
-        image.savefig(png, format="png", dpi=150)
-    else:
-        Image.fromarray(image).save(png, "png")
-    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()

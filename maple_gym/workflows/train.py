@@ -3,15 +3,13 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from maple_gym import agents
-from maple_gym.agents.devices import check_device
+from maple_gym.agents.devices import check_device, one_thread
 from maple_gym.agents.distillation import legend_for
 from maple_gym.agents.factory import check_spaces
 from maple_gym.core.advice import Adviser
@@ -113,7 +111,7 @@ def train(
             _question(learner, teacher, questions, regret, folder, display)
         display.say(f"Learned: {_leading(learner.weights)}")
 
-        with display.bar(f"Training {agent}", steps) as advance, _one_thread():
+        with display.bar(f"Training {agent}", steps) as advance, one_thread():
             checkpoint = folder.checkpoints / agent
             curve = LearningCurve(steps, advance, checkpoint / "curve.json")
             trained = agents.make(agent, LearnedReward(envs, learner), seed=seed, device=device)
@@ -183,17 +181,6 @@ def _question(
             return teacher(query)
 
         learner.learn(counted, left, regret=regret, save_to=folder.preference)
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Networks this small gain nothing from more, and lose severalfold on a busy machine."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 def _leading(weights: dict[str, float]) -> str:

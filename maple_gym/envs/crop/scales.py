@@ -1,9 +1,6 @@
 """The concepts' scales at a site: how far apart sensible plans for one season end."""
 
-import hashlib
-import json
 import math
-from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from itertools import combinations
@@ -11,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from maple_gym.core.concept import TYPICAL_DIFFERENCE, Concept
-from maple_gym.core.files import cache_folder, write_text
+from maple_gym.core.files import cached_json, digest
 from maple_gym.envs.crop.concepts import CONCEPTS
 from maple_gym.envs.crop.designs import Designs
 from maple_gym.envs.crop.farm import Farm
@@ -37,14 +34,8 @@ def concepts_at(farm: Farm) -> tuple[Concept, ...]:
 
 def _cached_differences(farm: Farm) -> list[float]:
     program = farm.folders.installation.executable
-    key = repr((REVISION, farm.site, program, program.stat().st_mtime))
-    path = cache_folder() / "crop" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
-    with suppress(OSError, ValueError):
-        return json.loads(path.read_bytes())
-    differences = _differences(farm)
-    with suppress(OSError):  # a cache that cannot be written only costs time
-        write_text(path, json.dumps(differences))
-    return differences
+    key = digest(REVISION, farm.site, program, program.stat().st_mtime)
+    return cached_json("crop", key, lambda: _differences(farm))
 
 
 def _differences(farm: Farm) -> list[float]:

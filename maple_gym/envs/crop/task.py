@@ -9,6 +9,7 @@ import numpy as np
 from maple_gym.core.advice import Advice
 from maple_gym.core.arrays import Floats, Picture
 from maple_gym.core.concept import Weights, weight_vector
+from maple_gym.core.files import digest
 from maple_gym.core.instructions import Instructions
 from maple_gym.core.legend import Legend
 from maple_gym.core.options import changed_as_json
@@ -53,6 +54,10 @@ class CropTask:
     @property
     def legend(self) -> Legend:
         return legend_for(self._simulator.observations.names, self._simulator.actions, self._step)
+
+    @property
+    def data(self) -> str:
+        return digest(self._farm.site)
 
     def fresh_env(self, render_mode: str | None = None) -> "CropEnv":
         from maple_gym.envs.crop.env import CropEnv

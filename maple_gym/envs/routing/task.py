@@ -42,6 +42,7 @@ class RoutingTask(SimulatorTask["RoutingSimulator"]):
         road_map, options = simulator.world.map, simulator.options
         self.id = "OSMRouting-v0"
         self.options: Mapping[str, Any] = changed_as_json(options)
+        self.data = road_map.source_digest
         has_others = options.origin is None and options.split == "train"
         self.held_out: Mapping[str, Any] = {"split": "test"} if has_others else {}
         self.training: Mapping[str, Mapping[str, Any]] = TRAINING

@@ -1,18 +1,18 @@
 """Compile each map once, under a name made from its content."""
 
-import hashlib
 import os
 import warnings
 import zipfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
 from maple_gym.core.errors import MapleWarning
-from maple_gym.core.files import cache_folder
+from maple_gym.core.files import cache_folder, digest
 from maple_gym.envs.routing.maps.geometry import Box
 from maple_gym.envs.routing.maps.roadmap import RoadMap
 from maple_gym.envs.routing.maps.sources import file_digest, find_source
@@ -26,15 +26,13 @@ def load_map(
     """Environments in one process share one copy."""
     source = find_source(map, box)
     raster = None if elevation is None else Path(elevation).expanduser()
-    content = (source.digest, box, raster and file_digest(raster, "elevation"), _compiler_digest())
-    path = (
-        cache_folder() / "maps" / f"{hashlib.sha256(repr(content).encode()).hexdigest()[:32]}.npz"
-    )
+    content = digest(source.digest, box, raster and file_digest(raster, "elevation"))
+    path = cache_folder() / "maps" / f"{digest(content, _compiler_digest())}.npz"
 
     def build() -> RoadMap:
         from maple_gym.envs.routing.maps.compile import compile_map
 
-        return compile_map(source.read(), source.name, raster)
+        return replace(compile_map(source.read(), source.name, raster), source_digest=content)
 
     road_map = _in_memory[path] = _in_memory.get(path) or _stored(path) or _build_once(path, build)
     for note in road_map.notes:
@@ -74,4 +72,4 @@ def _compiler_digest() -> str:
     """Any change to the code that compiles a map retires what the old code compiled."""
     here = Path(__file__).parent
     sources = [*here.glob("*.py"), here.parent / "concepts.py", here.parents[2] / "core/concept.py"]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources))).hexdigest()
+    return digest(*(path.read_bytes() for path in sorted(sources)))

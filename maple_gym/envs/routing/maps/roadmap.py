@@ -70,6 +70,7 @@ class RoadMap:
         fuel, charging: (stations, 2)
         green, water: Outlines and areas, as Shapely's WKB, for pictures.
         notes: What the user should know that the source lacks.
+        source_digest: Of the files that it was compiled from.
     """
 
     lonlat: Floats
@@ -86,6 +87,7 @@ class RoadMap:
     green: Ints
     water: Ints
     notes: list[str]
+    source_digest: str = ""
 
     def save(self, path: Path) -> None:
         arrays: dict[str, Any] = {}
@@ -93,7 +95,7 @@ class RoadMap:
             value = getattr(self, field.name)
             if isinstance(value, Segments | Ways | Graph):
                 arrays |= {f"{field.name}.{key}": part for key, part in value._asdict().items()}
-            elif isinstance(value, list):
+            elif isinstance(value, list | str):
                 arrays[field.name] = np.bytes_(json.dumps(value))
             else:
                 arrays[field.name] = value

@@ -1,0 +1,106 @@
+"""Run a study, and write its tables and figures."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from joblib import cpu_count
+
+from maple_gym.core.errors import InputError, check_count
+from maple_gym.workflows.progress import Display
+from maple_gym.workflows.study.export import check_minari, export
+from maple_gym.workflows.study.planning import runs_of
+from maple_gym.workflows.study.report import write_csv, write_report
+from maple_gym.workflows.study.runs import Run
+from maple_gym.workflows.study.store import Store
+from maple_gym.workflows.study.study import Study
+from maple_gym.workflows.study.summary import Row, Section, rows_of, sections_of
+from maple_gym.workflows.study.workers import on_a_cluster, on_this_machine
+
+
+@dataclass(frozen=True)
+class Results:
+    """While runs are left to other shards, there are no rows and no sections.
+
+    Attributes:
+        performed: How many runs this call did.
+        failed: How many of its share failed, or of all once none is left.
+        rows: Those of results.csv.
+        sections: Their interquartile means, for each environment and teacher.
+        datasets: The ids of those that were exported to Minari.
+    """
+
+    study: Study
+    performed: int
+    failed: int
+    left: int
+    rows: Sequence[Row] = field(default=(), repr=False)
+    sections: Sequence[Section] = field(default=(), repr=False)
+    datasets: Sequence[str] = ()
+
+
+def bench(
+    study_file: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    shard: tuple[int, int] = (1, 1),
+    minari: bool = False,
+    quiet: bool = False,
+) -> Results:
+    """Do the runs that the folder `out` lacks or that failed, and report once all are there.
+
+    Args:
+        jobs: How many processes to use. By default one for each core.
+        scheduler: The address of a Dask scheduler, whose workers do the runs.
+        shard: (i, n) to do only every nth run. The n shards may be numbered from 0 or from 1.
+        minari: Whether to export the trajectories and answers too.
+    """
+    index, count = shard
+    if not (count >= 1 and 0 <= index <= count):
+        raise InputError(f"There is no shard {index} of {count}.")
+    if jobs is not None:
+        check_count("jobs", jobs, 1)
+        if scheduler is not None:
+            raise InputError("A Dask cluster has its own workers. Drop jobs.")
+    if minari:
+        check_minari()
+    path, store, display = Path(study_file), Store(Path(out)), Display(quiet)
+    study = Study.read(path)
+    runs = runs_of(study, path.parent)
+
+    with store.claimed(path.name, f"-{index % count}-of-{count}" if count > 1 else ""):
+        share = list({run.key: run for run in runs}.values())[index % count :: count]
+        due = [run for run in share if not (outcome := store.get(run)) or outcome.error]
+        display.say(f"{len(share) - len(due)} of {len(share)} runs are stored.")
+        failed = _perform(due, store, jobs, scheduler, display) if due else 0
+
+        done = [(run, outcome) for run in runs if (outcome := store.get(run))]
+        if len(done) < len(runs):
+            return Results(study, len(due), failed, left=len(runs) - len(done))
+        rows = [row for run, outcome in done for row in rows_of(run, outcome)]
+        write_csv(store.path / "results.csv", rows)
+        write_csv(store.path / "runs.csv", [store.about(*pair) for pair in done])
+        sections, failures = sections_of(rows), [pair for pair in done if pair[1].error]
+        write_report(store.path, path.stem, study, sections, failures)
+        datasets = export(store, runs) if minari else ()
+    return Results(study, len(due), len(failures), 0, rows, sections, datasets)
+
+
+def _perform(
+    runs: Sequence[Run], store: Store, jobs: int | None, scheduler: str | None, display: Display
+) -> int:
+    """Returns how many failed."""
+    jobs = min(jobs or cpu_count(), max(len(runs), 2))
+    finished = on_a_cluster(runs, scheduler) if scheduler else on_this_machine(runs, jobs)
+    failed = 0
+    with display.bar(f"{len(runs)} to do", len(runs)) as advance:
+        for run, outcome in finished:
+            store.put(run, outcome)
+            advance(1)
+            if outcome.error:
+                failed += 1
+                display.say(f"Failed: {run.label}: {outcome.error}")
+    return failed

@@ -1,0 +1,1 @@
+"""A study: methods × environments × teachers × seeds."""

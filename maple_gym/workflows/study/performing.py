@@ -1,0 +1,168 @@
+"""One run, from its settings to its outcome, in whichever process it is given to."""
+
+import inspect
+import json
+import platform
+import random
+import threading
+import time
+import traceback
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+
+from maple_gym.agents.devices import one_thread
+from maple_gym.core.arrays import Floats
+from maple_gym.core.errors import (
+    InputError,
+    MapleError,
+    MapleWarning,
+    UnavailableError,
+    first_line,
+)
+from maple_gym.core.files import digest
+from maple_gym.core.instructions import Person
+from maple_gym.language import Context, LanguageModel, Precedent, Question, Reading, model_named
+from maple_gym.preferences.saved import SavedTrajectory
+from maple_gym.workflows.study.catalogue import home_of, method_named, teacher_named
+from maple_gym.workflows.study.places import Place, data_digest, environment_source, place_for
+from maple_gym.workflows.study.runs import Outcome, Run, SavedExchange, Score
+from maple_gym.workflows.study.scoring import Examiner
+from maple_gym.workflows.study.sources import searching, source_digest
+from maple_gym.workflows.study.trial import Estimate, Trial
+
+LIBRARIES = (
+    "maple-gym",
+    "gymnasium",
+    "numpy",
+    "numba",
+    "torch",
+    "stable-baselines3",
+    "transformers",
+)
+_turn = threading.Lock()  # a Dask worker's threads would share environments and random states
+
+
+def perform(run: Run) -> Outcome:
+    """Whatever goes wrong is in the outcome."""
+    with _turn, searching(run.folder), warnings.catch_warnings():
+        warnings.simplefilter("ignore", MapleWarning)  # they were shown when the study was read
+        began, outcome = time.perf_counter(), Outcome(settings=run.settings, versions=_versions())
+        try:
+            with threadpool_limits(1), one_thread():
+                outcome.scores, outcome.exchanges = _conduct(run)
+        except (Exception, SystemExit) as error:
+            outcome.error = f"{type(error).__name__}: {first_line(error)}."
+            outcome.traceback = traceback.format_exc()
+        outcome.seconds = time.perf_counter() - began
+        return outcome
+
+
+def run_source(method: str, env_id: str) -> str:
+    return digest(
+        source_digest(*home_of(method)), environment_source(env_id), source_digest(__name__)
+    )
+
+
+def pauses(method: Callable[..., Any]) -> bool:
+    """Whether one call gives an estimate at every budget."""
+    function = getattr(method, "func", method)
+    return any(map(inspect.isgeneratorfunction, (function, type(function).__call__)))
+
+
+def place_of(run: Run) -> Place:
+    table, source = json.dumps(run.settings["environment"]), environment_source(run.environment.use)
+    return place_for(table, run.folder, run.pairs == "same-start", source + run.data)
+
+
+def trial_of(run: Run, place: Place) -> Trial:
+    # Small seeds are those of the pool and the test starts, which no method may come upon.
+    ours, theirs = (np.random.SeedSequence([run.seed, 7]).generate_state(2) >> 2).tolist()
+    habits = ({"explain": 0} if run.words == "none" else {}) | run.teacher.settings
+    teacher = teacher_named(run.teacher.use, habits, place.task, run.person, place.pool, theirs)
+    instruction = "" if run.words == "none" else getattr(run.person, run.words)
+    model = _Strict(model_named(run.model), run.person)
+    return Trial(
+        place.env, instruction, model, place.pool, place.same_start, ours, run.budgets, teacher
+    )
+
+
+def _conduct(run: Run) -> tuple[list[Score], list[SavedExchange]]:
+    source, place = run_source(run.method.use, run.environment.use), place_of(run)
+    if (source, data_digest(place.task)) != (run.source, run.data):
+        raise InputError(
+            "This worker has other code or data than the study began with. Give it the same files, "
+            "and restart it if maple-gym has changed"
+        )
+    method, trial = method_named(run.method.use, run.method.settings), trial_of(run, place)
+    examiner = Examiner(place.yardstick, place.unseen, trial.true_reward)
+    for seed in (random.seed, np.random.seed, torch.manual_seed, place.env.action_space.seed):
+        seed(trial.seed)
+    place.env.reset(seed=trial.seed)
+
+    trial.budget, scores = run.budgets[0], []
+    estimates = method(trial) if pauses(method) else iter([method(trial)])
+    for trial.budget in run.budgets:
+        if not isinstance(estimate := next(estimates, None), Estimate):
+            raise InputError(
+                f"At {trial.budget} questions it gave {estimate!r:.60}, not an Estimate"
+            )
+        scores.append(examiner.score(estimate, trial))
+    same = np.ones(len(place.task.concepts))
+    return scores, [
+        SavedExchange(
+            kind=kind, trajectories=[SavedTrajectory.of(t, same) for t in shown], answer=said
+        )
+        for kind, shown, said in trial.exchanges
+    ]
+
+
+@dataclass(frozen=True)
+class _Strict:
+    """A language model that is never shown this person as an example, and whose failure is final.
+
+    A learner would carry on without it, and be scored as if it had not.
+    """
+
+    model: LanguageModel
+    person: Person
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    def read(self, texts: Sequence[str], context: Context, ranges: bool = False) -> Reading:
+        with _failing_for_good():
+            return self.model.read(texts, self._others(context), ranges)
+
+    def answerable(self, question: Question, asked: Sequence[Precedent], context: Context) -> bool:
+        with _failing_for_good():
+            return self.model.answerable(question, asked, self._others(context))
+
+    def degrees(self, statement: str, descriptions: Sequence[str]) -> Floats:
+        return self.model.degrees(statement, descriptions)
+
+    def _others(self, context: Context) -> Context:
+        own = (self.person.clear, self.person.natural)
+        return context._replace(examples=[one for one in context.examples if one.text not in own])
+
+
+@contextmanager
+def _failing_for_good() -> Iterator[None]:
+    try:
+        yield
+    except UnavailableError as error:
+        raise MapleError(str(error)) from error
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}

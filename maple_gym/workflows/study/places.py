@@ -1,0 +1,74 @@
+"""An environment as a study uses it. The runs in one process share it."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from maple_gym.core.files import digest
+from maple_gym.core.task import Task, task_of
+from maple_gym.preferences.pool import Pool, draw_unrelated, task_pool
+from maple_gym.workflows.environments import make_single, spec_of
+from maple_gym.workflows.metrics import Yardstick
+from maple_gym.workflows.study.sources import source_digest
+from maple_gym.workflows.study.study import Environment
+
+
+@dataclass(frozen=True)
+class Place:
+    """`unseen` is the held-out split, where there is one."""
+
+    env: gym.Env[Any, Any]
+    unseen: gym.Env[Any, Any]
+    same_start: bool
+
+    @property
+    def task(self) -> Task:
+        return task_of(self.env)
+
+    @cached_property
+    def pool(self) -> Pool:
+        if self.same_start:
+            return task_pool(self.task)
+        return draw_unrelated(self.task, np.random.default_rng(0))
+
+    @cached_property
+    def yardstick(self) -> Yardstick:
+        return Yardstick.of(task_of(self.unseen), self.same_start)
+
+
+def make_environment(environment: Environment, folder: str, **more: Any) -> gym.Env[Any, Any]:
+    """An option that names a file beside the study means that file."""
+    options = {name: _beside(folder, value) for name, value in environment.settings.items()}
+    return make_single(environment.use, options | more)
+
+
+@lru_cache(maxsize=4)
+def place_for(environment: str, folder: str, same_start: bool, version: str) -> Place:
+    """The `environment` is its table as JSON. A new `version` of its code or data makes it anew."""
+    entry = Environment.model_validate(json.loads(environment))
+    env = make_environment(entry, folder)
+    held_out = task_of(env).held_out
+    return Place(env, make_environment(entry, folder, **held_out) if held_out else env, same_start)
+
+
+def data_digest(task: Task) -> str:
+    return digest(task.data, task.concepts, task.instructions)
+
+
+def environment_source(env_id: str) -> str:
+    """That of the module that registers it, and of the one that makes it."""
+    registrar = env_id.rpartition(":")[0]
+    first = registrar and source_digest(registrar)
+    maker = spec_of(env_id).entry_point
+    module = maker.partition(":")[0] if isinstance(maker, str) else getattr(maker, "__module__", "")
+    return digest(first, module and source_digest(module))
+
+
+def _beside(folder: str, value: Any) -> Any:
+    is_near = isinstance(value, str) and "." in value and len(value) < 255
+    return str(Path(folder, value)) if is_near and Path(folder, value).exists() else value

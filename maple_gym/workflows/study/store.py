@@ -1,0 +1,49 @@
+"""A study's output folder, which keeps each finished run under its key."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from maple_gym.core.errors import InputError
+from maple_gym.core.files import sole_writer, write_text
+from maple_gym.workflows.study.runs import Outcome, Run
+
+
+@dataclass(frozen=True)
+class Store:
+    path: Path
+
+    @contextmanager
+    def claimed(self, study: str, part: str = "") -> Iterator[None]:
+        """For the study whose file has this name. Each `part` of it has one writer at a time."""
+        name, label = repr(str(self.path)), self.path / "study.txt"
+        entries = [entry for entry in self.path.glob("*") if not entry.name.startswith(".")]
+        if entries and not label.exists():
+            raise InputError(f"{name} holds other files. Name a new or an empty folder.")
+        if entries and (owner := label.read_text(encoding="utf-8").strip()) != study:
+            raise InputError(f"{name} holds the results of {owner}. Name another folder.")
+        with sole_writer(self.path, part):
+            write_text(label, f"{study}\n")
+            yield
+
+    def file_of(self, run: Run) -> Path:
+        return self.path / "runs" / f"{run.key}.json"
+
+    def about(self, run: Run, outcome: Outcome) -> dict[str, Any]:
+        """Its row of runs.csv: what another time or machine would give differently."""
+        file = self.file_of(run).relative_to(self.path).as_posix()
+        facts = {"seconds": round(outcome.seconds, 3), "error": outcome.error, "file": file}
+        return run.names | {"questions": run.budgets[-1]} | facts | outcome.versions
+
+    def put(self, run: Run, outcome: Outcome) -> None:
+        write_text(self.file_of(run), outcome.model_dump_json())
+
+    def get(self, run: Run, exchanges: bool = False) -> Outcome | None:
+        """None if it is missing or damaged. The `exchanges` are nearly all of its size."""
+        try:
+            outcome = Outcome.model_validate_json(self.file_of(run).read_bytes())
+        except (FileNotFoundError, ValueError):
+            return None
+        return outcome if exchanges else outcome.model_copy(update={"exchanges": []})

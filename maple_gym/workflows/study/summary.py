@@ -1,0 +1,107 @@
+"""Interquartile means over seeds, with bootstrap intervals (Agarwal et al. 2021)."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.stats import trim_mean
+
+from maple_gym.workflows.study.runs import METRICS, Outcome, Run
+
+RESAMPLES = 2000
+Row = dict[str, Any]  # of results.csv
+
+
+class Statistic(NamedTuple):
+    """The interval holds 95% of the resamples' interquartile means."""
+
+    mean: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One method at one budget, over the seeds. If any of them failed, it has no statistics."""
+
+    method: str
+    questions: int
+    policy: str
+    seeds: int
+    failed: int
+    statistics: Mapping[str, Statistic]
+
+
+@dataclass(frozen=True)
+class Section:
+    environment: str
+    teacher: str
+    cells: Sequence[Cell]
+
+    @property
+    def title(self) -> str:
+        return f"{self.environment}, teacher: {self.teacher}"
+
+    @property
+    def metrics(self) -> list[str]:
+        return [name for name in METRICS if any(name in cell.statistics for cell in self.cells)]
+
+    @property
+    def curves(self) -> dict[str, list[Cell]]:
+        methods = dict.fromkeys(cell.method for cell in self.cells)
+        return {name: [cell for cell in self.cells if cell.method == name] for name in methods}
+
+    def at(self, budgets: Sequence[int] | None) -> list[Cell]:
+        """A method that has none of these budgets is shown at its last. No failure is left out."""
+        shown = []
+        for curve in self.curves.values():
+            chosen = [cell for cell in curve if cell.questions in (budgets or ())] or curve[-1:]
+            shown += [cell for cell in curve if cell in chosen or cell.failed]
+        return shown
+
+
+def rows_of(run: Run, outcome: Outcome) -> list[Row]:
+    blank = {"asked": None, "policy": None} | dict.fromkeys(METRICS)
+    if outcome.error:
+        return [run.names | {"questions": n, "status": "failed"} | blank for n in run.budgets]
+    return [
+        run.names
+        | {"questions": score.questions, "status": "ok"}
+        | blank
+        | {"asked": score.asked, "policy": score.policy}
+        | {name: round(value, 6) + 0.0 for name, value in score.metrics.items()}
+        for score in outcome.scores
+    ]
+
+
+def sections_of(rows: Iterable[Row]) -> list[Section]:
+    groups: dict[Any, dict[Any, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        groups[row["environment"], row["teacher"]][row["method"], row["questions"]].append(row)
+    return [
+        Section(environment, teacher, [_cell(some) for some in cells.values()])
+        for (environment, teacher), cells in groups.items()
+    ]
+
+
+def interquartile_mean(values: Sequence[float]) -> Statistic:
+    """The mean of the middle half."""
+    resamples = np.random.default_rng(0).choice(values, (RESAMPLES, len(values)))
+    low, high = np.quantile(trim_mean(resamples, 0.25, axis=1), [0.025, 0.975])
+    return Statistic(float(trim_mean(values, 0.25)), float(low), float(high))
+
+
+def _cell(rows: Sequence[Row]) -> Cell:
+    columns = {name: [row[name] for row in rows] for name in METRICS}
+    return Cell(
+        rows[0]["method"],
+        rows[0]["questions"],
+        policy=", ".join(sorted({row["policy"] for row in rows} - {None})),
+        seeds=len(rows),
+        failed=sum(row["status"] == "failed" for row in rows),
+        statistics={
+            k: interquartile_mean(values) for k, values in columns.items() if None not in values
+        },
+    )

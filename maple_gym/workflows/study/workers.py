@@ -1,0 +1,64 @@
+"""Performing runs on this machine's cores, or on a Dask cluster. Outcomes come as they finish."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import suppress
+
+from joblib import Parallel, delayed
+
+from maple_gym.core.errors import UnavailableError, import_extra, root_cause
+from maple_gym.workflows.study.performing import perform
+from maple_gym.workflows.study.runs import Outcome, Run
+
+Finished = Iterator[tuple[Run, Outcome]]
+CONNECTING = 10  # seconds
+
+
+def on_this_machine(runs: Sequence[Run], jobs: int) -> Finished:
+    """With one job they run in this process, where a debugger can reach them.
+
+    A worker that dies takes the others' current runs with it. Those are then tried one by one, so
+    that only a run that kills its worker is failed.
+    """
+    waiting = dict(enumerate(runs))
+    while waiting:
+        yield from _until_a_death(waiting, list(waiting), jobs)
+        for suspect in list(waiting)[:jobs]:
+            yield from _until_a_death(waiting, [suspect], jobs)
+            if run := waiting.pop(suspect, None):
+                yield run, Outcome.of_lost(run)
+
+
+def on_a_cluster(runs: Sequence[Run], scheduler: str) -> Finished:
+    """Dask gives a lost worker's runs to the others. Only this process writes to the store."""
+    distributed = import_extra("distributed", "dask")
+    try:
+        client = distributed.Client(scheduler, timeout=CONNECTING, set_as_default=False)
+    except (OSError, ValueError) as error:
+        message = f"No Dask scheduler answers at {scheduler!r} ({root_cause(error)})."
+        raise UnavailableError(message) from error
+    with client:
+        waiting = dict(zip(client.map(perform, runs, pure=False), runs, strict=True))
+        for future in distributed.as_completed(waiting, loop=client.loop):
+            run = waiting.pop(future)
+            try:
+                outcome = future.result()
+            except distributed.KilledWorker:
+                outcome = Outcome.of_lost(run)
+            except Exception as error:
+                raise UnavailableError(
+                    f"The Dask cluster failed ({root_cause(error)}). Finished runs are kept."
+                ) from error
+            yield run, outcome
+
+
+def _until_a_death(waiting: dict[int, Run], numbers: list[int], jobs: int) -> Finished:
+    """Those that finish are taken out of `waiting`."""
+    pool = Parallel(jobs, return_as="generator_unordered", batch_size=1)
+    with suppress(BrokenExecutor):
+        for number, outcome in pool([delayed(_numbered)(k, waiting[k]) for k in numbers]):
+            yield waiting.pop(number), outcome
+
+
+def _numbered(number: int, run: Run) -> tuple[int, Outcome]:
+    return number, perform(run)
