@@ -32,8 +32,11 @@ format: .venv/installed
 
 benchmarks: .venv/installed
 	for name in steps load scale plan asking questions agents demo house errands seasons farmers \
-		training above_random everybody dense rules; do \
+		training above_random everybody dense rules christiano; do \
 		$(BIN)/python -m benchmarks.$$name || exit 1; \
+	done
+	for study in benchmarks/studies/*.toml; do \
+		$(BIN)/maple-gym bench $$study --out runs/$$(basename $$study .toml) || exit 1; \
 	done
 
 .venv/installed: pyproject.toml constraints.txt

@@ -1,6 +1,7 @@
 """Deep preference-based RL: train on a neural reward, and fit it to answers along the way."""
 
 from contextlib import ExitStack, closing
+from copy import deepcopy
 from typing import Any
 
 import gymnasium as gym
@@ -57,7 +58,8 @@ def learn_from_comparisons(
     with ExitStack() as stack:
         stage = [stack.enter_context(closing(task.fresh_env())) for _ in range(STARTS * PLAYS)]
         loop = _Loop(method, envs, stage, teacher, questions, same_start, seed)
-        agent = make(method.agent, DenseReward(envs, loop), seed=seed, **method.settings)
+        settings = deepcopy({"device": "cpu", **method.settings})  # SB3 writes into some
+        agent = make(method.agent, DenseReward(envs, loop), seed=seed, **settings)
         return agent.learn(steps, loop), loop.reward
 
 
@@ -158,7 +160,7 @@ class _Loop(BaseCallback):
             self._episodes = self._episodes or offline_episodes(self._task, self._rng)
         else:
             earlier = self._episodes if method.source == "all" else []
-            self._episodes = earlier + self._played(count * method.segment)
+            self._episodes = earlier + self._played(count)
         # Before any answer, the members' disagreement means nothing.
         is_active = method.rule == "disagreement" and self._asked > 0
         wanted = count * (CANDIDATES if is_active else 1)
@@ -168,11 +170,11 @@ class _Loop(BaseCallback):
         doubts = self.reward.logits(pairs).sigmoid().var(dim=0, correction=0)
         return [pairs[k] for k in doubts.argsort(descending=True, stable=True)[:count]]
 
-    def _played(self, steps: int) -> Groups:
-        """At least so many, which come out of the training's."""
+    def _played(self, questions: int) -> Groups:
+        """A segment's steps for each question, or else a start. They come out of the training's."""
         groups: Groups = []
-        enough = self.model.num_timesteps + steps
-        while self.model.num_timesteps < enough:
+        enough = self.model.num_timesteps + questions * self._method.segment
+        while self.model.num_timesteps < enough and len(groups) < questions:
             groups += (new := played(self.model, self._stage, self._rng))
             self.model.num_timesteps += sum(len(one.actions) for group in new for one in group)
         return groups

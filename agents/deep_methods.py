@@ -1,11 +1,15 @@
 """A deep method is a reward model, a source of questions, a rule that picks them, and an agent."""
 
+import inspect
 from collections.abc import Mapping
 from dataclasses import field, replace
 from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt
 from pydantic.dataclasses import dataclass
+
+from maple_gym.agents.settings import AGENTS
+from maple_gym.core.errors import check_choice
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -54,8 +58,11 @@ class DeepMethod:
     recent: Share = 0.0
 
     def __post_init__(self) -> None:
+        arguments = inspect.signature(AGENTS[self.agent].algorithm).parameters
+        for name in self.settings:
+            check_choice(f"setting of {self.agent}", name, arguments)
         if self.agent != "sac" and (self.exploration or self.recent):
-            raise ValueError("exploration and recent need a replay buffer: set agent to 'sac'")
+            raise ValueError("exploration and recent need a replay buffer: set agent to 'sac'.")
 
 
 _PEBBLE = DeepMethod(agent="sac", exploration=0.05)

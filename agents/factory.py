@@ -28,7 +28,8 @@ def make(
         env: A single or a vector environment inside `LearnedReward`, or an SB3 `VecEnv`. It is
             given `ContinuousActions` where it needs them.
         device: "auto" takes a GPU where there is one and it is faster.
-        settings: Arguments of the SB3 class, which replace ours.
+        settings: Arguments of the SB3 class, which replace ours. A `learning_rate` may be a pair,
+            from which to which it moves over each `learn`.
     """
     recipe = recipe_for(name, env)
     if _lacks_reward(env):
@@ -40,8 +41,8 @@ def make(
     check_spaces(name, observations, actions)
     if name == "sac" and isinstance(actions, spaces.Discrete):
         env = ContinuousActions(env)
-    ours = recipe.settings(getattr(env, "num_envs", 1), observations)
-    settings = {"policy": _policy_for(observations)} | ours | settings
+    settings = recipe.settings(getattr(env, "num_envs", 1), observations, **settings)
+    settings.setdefault("policy", _policy_for(observations))
     return recipe.algorithm(env=env, seed=seed, device=device, **settings)
 
 

@@ -1,7 +1,6 @@
 """A policy straight from data, with no reward and no further steps: cloning, and DPO."""
 
 from collections.abc import Callable, Sequence
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,8 +66,9 @@ def align(
 ) -> Aligned:
     """Offline DPO (Rafailov et al. 2023). As there, the reference clones what was preferred."""
     told = [(query, FIRST_WINS[f.choice]) for query, f in answers if f.choice != "skip"]
-    reference = clone(env, [q.first if wins else q.second for q, wins in told], seed)
-    aligned, rng = Aligned(deepcopy(reference), reference, beta), np.random.default_rng(seed)
+    policy = clone(env, [q.first if wins else q.second for q, wins in told], seed)
+    aligned, rng = Aligned(policy, clone(env, ()), beta), np.random.default_rng(seed)
+    aligned.reference.load_state_dict(policy.state_dict())
 
     def loss() -> Tensor:
         batch = [told[k] for k in rng.integers(len(told), size=PAIRS_A_BATCH)]

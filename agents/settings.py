@@ -30,10 +30,10 @@ class Recipe:
     rollout: int = 8192  # steps between PPO's updates, over all environments
     changes: Mapping[str, Any] = field(default_factory=dict)
 
-    def settings(self, num_envs: int, observations: gym.Space[Any]) -> dict[str, Any]:
+    def settings(self, num_envs: int, observations: gym.Space[Any], **given: Any) -> dict[str, Any]:
         changes = deepcopy(dict(self.changes))  # SB3 writes into `policy_kwargs`
-        settings = self.usual(self, num_envs, observations) | changes
-        if isinstance(rate := settings["learning_rate"], tuple):  # (first, last) of each `learn`
+        settings = self.usual(self, num_envs, observations) | changes | given
+        if isinstance(rate := settings["learning_rate"], tuple | list):  # first and last
             settings["learning_rate"] = LinearSchedule(rate[0], rate[1], end_fraction=1)
         return settings
 

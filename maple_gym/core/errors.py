@@ -33,12 +33,15 @@ class MapleWarning(UserWarning):
 
 def check_choice(kind: str, value: object, known: Collection[str]) -> None:
     """Refuse a `value` that is not among the `known` names, and offer the nearest."""
-    if isinstance(value, str) and value in known:
-        return
+    if not (isinstance(value, str) and value in known):
+        raise InputError(unknown(kind, value, known))
+
+
+def unknown(kind: str, value: object, known: Collection[str]) -> str:
     lowered = {name.lower(): name for name in known}
     nearest = difflib.get_close_matches(str(value).lower(), lowered, n=1)
     hint = f" Did you mean {lowered[nearest[0]]!r}?" if nearest else ""
-    raise InputError(f"Unknown {kind} {value!r}.{hint} Choose from: {', '.join(known)}.")
+    return f"Unknown {kind} {value!r}.{hint} Choose from: {', '.join(known)}."
 
 
 def spelt(kind: str, value: object, known: Collection[str]) -> str:

@@ -26,6 +26,7 @@ def pretrained(auto_class: str, name: str, **options: Any) -> Any:
     """A saved preference names its model, so a name must never bring code with it."""
     import transformers
 
+    hooked = transformers.utils.logging.set_tqdm_hook(_no_bar)  # downloads keep their own
     try:
         return getattr(transformers, auto_class).from_pretrained(
             name, revision=REVISIONS.get(name, "main"), trust_remote_code=False, **options
@@ -36,6 +37,8 @@ def pretrained(auto_class: str, name: str, **options: Any) -> Any:
             "to download it, name another model, or go on without an instruction and learn from "
             "comparisons alone."
         ) from error
+    finally:
+        transformers.utils.logging.set_tqdm_hook(hooked)
 
 
 def identity(name: str) -> str:
@@ -49,3 +52,7 @@ def device() -> str:
     import torch
 
     return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def _no_bar(make: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    return make(*arguments, **options | {"disable": True})

@@ -34,6 +34,14 @@ def test_irrelevant_text_favours_nothing_and_a_denial_only_lowers(read):
     assert (denial.argmin(), denial.max() < 0.2) == (2, True)
 
 
+def test_a_reading_is_kept_for_the_same_words_and_examples(task, read, monkeypatch):
+    first = read("Keep it safe.")
+    monkeypatch.setattr("maple_gym.language.encoders.log_odds", None)
+    np.testing.assert_array_equal(read("Keep it safe.").weights, first.weights)
+    with pytest.raises(TypeError, match="not callable"):
+        EncoderModel().read(["Keep it safe."], Context("", task.concepts))
+
+
 def test_a_wish_that_no_concept_captures_is_named():
     with pytest.warns(MapleWarning, match=r"No concept seems to capture 'Please be quiet.'$"):
         Maple(gym.make("HomeGrid-v0"), "Stay away from the walls. Please be quiet.")

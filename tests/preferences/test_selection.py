@@ -9,7 +9,13 @@ from scipy import special, stats
 from maple_gym import Feedback, Maple, Trajectory
 from maple_gym.preferences import success_rates
 from maple_gym.preferences.pool import MOST_PAIRS, Pool, supplied_pool
-from maple_gym.preferences.selection import information_gain, oracle_guided, variance_ratio
+from maple_gym.preferences.selection import (
+    duel_chances,
+    information_gain,
+    oracle_guided,
+    selection_gain,
+    variance_ratio,
+)
 
 
 def trajectories(task, totals, starts):
@@ -116,3 +122,37 @@ def test_the_corollaries_say_when_an_oracle_helps(aqsr, y0, y1):
     )
     assert gains[0] * (y0 + y1 - 1) > -1e-9
     assert gains[1] * ((1 - aqsr) * y0 + y1 - 1) > -1e-9
+
+
+def small_case(task, seed):
+    """Six trajectories of one start, and their worth to each of 50 equally likely people."""
+    rng = np.random.default_rng(seed)
+    pool = Pool([trajectories(task, rng.normal(0, 1, (6, 10)), [0] * 6)], 10)
+    return pool, pool.totals.margins(rng.normal(0.2, 1, (10, 50)))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_best_selection_is_the_best_question_by_expected_posterior_utility(task, seed):
+    """Viappiani and Boutilier's theorem, for somebody who never errs."""
+    pool, utilities = small_case(task, seed)
+    first = pool.gaps(utilities) > 0
+    posterior = [
+        sum(
+            said.mean() * utilities[:, said].mean(axis=1).max()
+            for said in (one, ~one)
+            if said.any()
+        )
+        for one in first
+    ]
+    selection = selection_gain(pool, utilities, first * 1.0) + utilities.mean(axis=1).max()
+    np.testing.assert_allclose(selection, utilities[pool.pairs].max(axis=1).mean(axis=1))
+    assert np.all(selection <= np.add(posterior, 1e-9))
+    assert posterior[selection.argmax()] == pytest.approx(max(posterior))
+
+
+def test_duels_are_between_the_favourites_of_two_draws(task):
+    pool, utilities = small_case(task, 0)
+    favourites = utilities.argmax(axis=0)
+    duels = Counter((one, other) for one in favourites for other in favourites)
+    expected = [duels[tuple(pair)] / 50**2 for pair in pool.pairs]
+    np.testing.assert_allclose(duel_chances(pool, utilities), expected)

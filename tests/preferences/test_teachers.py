@@ -2,10 +2,11 @@ import io
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LinearRegression
 
 from maple_gym import Feedback, InputError, Maple, SimulatedTeacher, TerminalTeacher
 from maple_gym.core.instructions import Person
-from maple_gym.preferences.pool import draw_pool
+from maple_gym.preferences.pool import draw_pool, task_pool
 
 TRUE = {"safety": 2, "scenic": 1}
 
@@ -62,3 +63,47 @@ def test_the_terminal_takes_choices_reasons_and_second_tries(env, monkeypatch, c
     assert (tmp_path / "question.png").read_bytes().startswith(b"\x89PNG")
     with pytest.raises(InputError, match="input ended"):
         teacher(query)
+
+
+def told_about_the_pool(task, times=1, **habits):
+    pool, teacher = task_pool(task), SimulatedTeacher({"safety": 1}, error_rate=0, **habits)
+    queries = [pool[k] for k in range(len(pool))] * times
+    return queries, np.array([teacher(query).choice for query in queries])
+
+
+def test_a_mistaken_teacher_errs_as_often_on_clear_pairs(task):
+    queries, choices = told_about_the_pool(task, 30, mistakes=0.1)
+    leads = np.array([q.first.concepts[2] - q.second.concepts[2] for q in queries])
+    wrong, clear = (choices == "first") != (leads > 0), np.abs(leads) > np.median(np.abs(leads))
+    assert (wrong[clear].mean(), wrong[~clear].mean()) == pytest.approx((0.1, 0.1), abs=0.02)
+
+
+def test_ties_are_the_closest_pairs_and_skips_the_poorest(task):
+    queries, choices = told_about_the_pool(task, ties=0.2)
+    gaps = np.array([abs(q.first.concepts[2] - q.second.concepts[2]) for q in queries])
+    assert np.mean(choices == "equal") == pytest.approx(0.2, abs=0.01)
+    assert gaps[choices == "equal"].max() <= gaps[choices != "equal"].min()
+    queries, choices = told_about_the_pool(task, skips=0.2)
+    best = np.array(
+        [max(t.concepts[2] / len(t.actions) for t in (q.first, q.second)) for q in queries]
+    )
+    assert np.mean(choices == "skip") == pytest.approx(0.2, abs=0.02)
+    assert best[choices == "skip"].max() <= best[choices != "skip"].min()
+
+
+def test_a_myopic_teacher_goes_by_the_last_steps(task):
+    def recalled(one):
+        return sum(0.9**age * row[2] for age, row in enumerate(one.step_concepts[::-1]))
+
+    queries, choices = told_about_the_pool(task, memory=0.9)
+    assert list(choices == "first") == [recalled(q.first) > recalled(q.second) for q in queries]
+
+
+def test_no_weights_explain_a_hidden_taste(task):
+    pool, taste = task_pool(task), SimulatedTeacher({"safety": 1}, hidden=0.5).taste(task)
+    gaps, known = pool.gaps(np.array([*map(taste.utility, pool.trajectories)])), pool.differences
+    rest = gaps - LinearRegression(fit_intercept=False).fit(known.concepts, gaps).predict(
+        known.concepts
+    )
+    assert np.linalg.norm(rest) == pytest.approx(0.5 * np.linalg.norm(known.concepts[:, 2]), 1e-3)
+    assert all(taste.utility(one) <= one.utility({"safety": 1}) + 1e-6 for one in pool.trajectories)

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any, get_type_hints
 
 import numpy as np
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError, create_model
 
 from maple_gym.core.concept import named, random_weights, weight_vector
 from maple_gym.core.errors import InputError, check_choice, first_line, spelt
@@ -100,11 +100,8 @@ def _configured(method: Any, name: str, settings: Mapping[str, Any]) -> Callable
     if has_fields:
         return replace(method, **settings)
     hints = get_type_hints(method, include_extras=True) if settings else {}
-    checked = {
-        key: TypeAdapter(hints[key]).validate_python(value) if key in hints else value
-        for key, value in settings.items()
-    }
-    return partial(method, **checked)
+    types: dict[str, Any] = {key: (hints.get(key, Any), ...) for key in settings}
+    return partial(method, **dict(create_model("Settings", **types)(**settings)))
 
 
 @cache

@@ -21,6 +21,7 @@ def curves_of(section: Section) -> Figure:
     metrics, curves = section.metrics, section.curves
     rows, keys = -(-len(metrics) // COLUMNS), -(-len(curves) // 4)
     figure = Figure(figsize=(10, 2.7 * rows + 0.25 * keys + 0.2), layout="constrained")
+    figure.get_layout_engine().set(hspace=0.08)  # type: ignore[union-attr, call-arg]
     panels = {name: figure.add_subplot(rows, COLUMNS, k) for k, name in enumerate(metrics, 1)}
     handles = []
     for k, (cells, colour, marker) in enumerate(zip(curves.values(), cycle(LINES), cycle(MARKERS))):
@@ -48,7 +49,8 @@ def curves_of(section: Section) -> Figure:
         if name in SHARES:
             low, high = axes.get_ylim()
             axes.set_ylim(max(min(low, 0.95), -0.02), min(high, 1 + (1 - min(low, 0.95)) / 25))
-            axes.yaxis.set_major_formatter(PercentFormatter(1))
+            axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+            axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     labels = [name + " (failed)" * any(c.failed for c in cells) for name, cells in curves.items()]
     legend = figure.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False)
     for text in legend.get_texts():

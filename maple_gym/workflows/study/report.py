@@ -65,7 +65,8 @@ def table_of(section: Section, cells: Sequence[Cell], intervals: bool = True) ->
     for cell in cells:
         policy = f"failed: {cell.failed} of {cell.seeds}" if cell.failed else cell.policy
         figures = (_shown(cell, name, intervals) for name in metrics)
-        table.append([cell.method, str(cell.questions), policy, *figures])
+        fewer = f"{int(cell.asked)} of " if cell.asked < cell.questions and not cell.failed else ""
+        table.append([cell.method, f"{fewer}{cell.questions}", policy, *figures])
     return table
 
 
@@ -77,7 +78,9 @@ def slug(*names: str) -> str:
 def _shown(cell: Cell, metric: str, interval: bool) -> str:
     if metric not in cell.statistics:
         return "failed" if cell.failed else ""
-    unit, scale, digits = ("%", 100, 1) if metric in SHARES else ("", 1, 3)
+    unit, scale, digits = (
+        ("%", 100, 1) if metric in SHARES else ("", 1, 3 + (metric == "cost_difference"))
+    )
     mean, low, high = (
         f"{round(scale * value, digits) + 0.0:.{digits}f}".replace("-", "−")
         for value in cell.statistics[metric]

@@ -52,7 +52,7 @@ class Run:
     def settings(self) -> dict[str, Any]:
         """Not what its parts are called, nor where the study lies."""
         entries = {"method": self.method, "environment": self.environment, "teacher": self.teacher}
-        parts = {kind: {"use": one.use, **one.settings} for kind, one in entries.items()}
+        parts = {kind: {"use": one.identity, **one.settings} for kind, one in entries.items()}
         values = vars(self) | parts | {"person": asdict(self.person)}
         return {name: value for name, value in values.items() if name != "folder"}
 

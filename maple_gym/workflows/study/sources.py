@@ -16,43 +16,42 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import NamedTuple
 
+from maple_gym.core.errors import InputError
 from maple_gym.core.files import digest
 
 OURS = "maple_gym"
-INSTALLED = [
-    Path(folder)
-    for folder in (
-        *site.getsitepackages(),
-        site.getusersitepackages(),
-        sysconfig.get_path("stdlib"),
-    )
-]
-_imported: dict[str, str] = {}  # the digest of each user's module when this process last met it
+INSTALLED = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
 
 
 class _Module(NamedTuple):
+    path: Path
     tree: ast.Module
     imports: frozenset[str]  # with names that may be no modules
     digest: str
 
 
+_near: list[str] = []  # the folders that are being searched
+_met: dict[str, tuple[Path, str]] = {}  # the modules from such folders, as they last were
+
+
 @contextmanager
 def searching(folder: str) -> Iterator[None]:
     """Let imports find files beside the study, and here: last, so that none shadows a library."""
-    added = [folder, str(Path.cwd())]
-    sys.path.extend(added)
+    _near[:] = folder, str(Path.cwd())
+    sys.path.extend(_near)
     invalidate_caches()
     try:
         yield
     finally:
-        for each in added:
-            del sys.path[-1 - sys.path[::-1].index(each)]
+        while _near:
+            del sys.path[-1 - sys.path[::-1].index(_near.pop())]
 
 
 def source_digest(module: str, member: str = "") -> str:
     """With a `member`, the module's functions and classes that it does not use are left out.
 
-    If a user's module has changed since this process imported it, the next import reads it again.
+    A nearby module that may have changed since it was imported is forgotten, so that the next
+    import gives the code that was digested.
     """
     found: dict[str, _Module] = {}
     waiting, package = [module], module.partition(".")[0]
@@ -60,56 +59,72 @@ def source_digest(module: str, member: str = "") -> str:
         if (name := waiting.pop()) not in found and (one := _module(name, package)):
             found[name] = one
             waiting += one.imports
+    near = {name: (one.path, one.digest) for name, one in found.items() if _is_near(name)}
+    if not near.items() <= _met.items():
+        _met.update(near)
+        tops = {name.partition(".")[0] for name in _met}
+        for name in [name for name in sys.modules if name.partition(".")[0] in tops]:
+            del sys.modules[name]
     digests = {name: one.digest for name, one in found.items()}
-    theirs = {name: each for name, each in digests.items() if name.partition(".")[0] != OURS}
-    if any(_imported.get(name, each) != each for name, each in theirs.items()):
-        for name in _imported:
-            sys.modules.pop(name, None)
-    _imported.update(theirs)
-    if member and module in theirs:
+    if member and package != OURS:
+        if module not in found:
+            raise InputError(f"There is no {module}.py beside the study, here or installed.")
         digests[module] = _used_by(member, found[module].tree)
     return digest(sorted(digests.items()))
 
 
 def _module(name: str, package: str) -> _Module | None:
     top = name.partition(".")[0]
-    if top == OURS:
-        return _our_module(name)
-    if top in sys.stdlib_module_names or not (path := _file_of(name)):
+    if name == OURS or top in sys.stdlib_module_names:  # ours only lists the public names
         return None
-    if top != package and any(map(path.is_relative_to, INSTALLED)):
-        return None
-    return _parsed(name, path.name, path.read_bytes())
+    if _is_near(name):
+        return _read(name)
+    return _read_once(name) if top in (OURS, package) or not _is_installed(top) else None
+
+
+def _read(name: str) -> _Module | None:
+    path = _file_of(name)
+    return _parsed(name, path, path.read_bytes()) if path else None
+
+
+_read_once = cache(_read)  # as it is imported once
+
+
+def _is_near(name: str) -> bool:
+    top = name.partition(".")[0]
+    return top != OURS and any(str(place.parent) in _near for place in _places_of(top))
 
 
 @cache
-def _our_module(name: str) -> _Module | None:
-    """Read once, as it is imported once. The package's own file only lists the public names."""
-    path = _file_of(name) if name != OURS else None
-    return _parsed(name, path.name, path.read_bytes()) if path else None
+def _is_installed(top: str) -> bool:
+    return any(place.is_relative_to(folder) for place in _places_of(top) for folder in INSTALLED)
+
+
+def _places_of(top: str) -> list[Path]:
+    """A top-level module's file, or a package's folders. Nothing is imported."""
+    if top == OURS:
+        return [Path(place) for place in sys.modules[OURS].__path__]
+    spec = PathFinder.find_spec(top)
+    if spec is None and top not in _met:
+        with suppress(ValueError):
+            spec = find_spec(top)  # an editable install may have a finder of its own
+    places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
+    return [Path(place).absolute() for place in places if place]
 
 
 def _file_of(name: str) -> Path | None:
-    """Without importing anything."""
     top, *parts = name.split(".")
-    spec = PathFinder.find_spec(top)
-    with suppress(ValueError):
-        spec = spec or find_spec(top)  # an editable install has a finder of its own
-    if spec is None:
-        return None
-    files = [] if parts or not spec.origin else [Path(spec.origin)]
-    for folder in (spec.submodule_search_locations or ()) if parts else ():
-        inside = Path(folder, *parts)
-        files += [inside.with_suffix(".py"), inside / "__init__.py"]
-    return next((file for file in files if file.suffix == ".py" and file.is_file()), None)
+    paths = (place.joinpath(*parts) for place in _places_of(top))
+    files = (file for path in paths for file in (path / "__init__.py", path.with_suffix(".py")))
+    return next(filter(Path.is_file, files), None)
 
 
-@lru_cache(maxsize=1024)
-def _parsed(name: str, file: str, text: bytes) -> _Module:
+@lru_cache(maxsize=256)
+def _parsed(name: str, path: Path, text: bytes) -> _Module:
     tree, imports = ast.Module([], []), set()
     with suppress(SyntaxError):  # importing it will say so
         tree = ast.parse(text)
-    package = name if file == "__init__.py" else name.rpartition(".")[0]
+    package = name if path.name == "__init__.py" else name.rpartition(".")[0]
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             imports |= {alias.name for alias in node.names}
@@ -117,7 +132,7 @@ def _parsed(name: str, file: str, text: bytes) -> _Module:
             with suppress(ImportError):
                 source = resolve_name("." * node.level + (node.module or ""), package)
                 imports |= {source, *(f"{source}.{alias.name}" for alias in node.names)}
-    return _Module(tree, frozenset(imports), digest(text.replace(b"\r\n", b"\n")))
+    return _Module(path, tree, frozenset(imports), digest(text.replace(b"\r\n", b"\n")))
 
 
 def _used_by(member: str, tree: ast.Module) -> str:

@@ -17,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from maple_gym.core.errors import InputError, first_line, spelt
+from maple_gym.core.errors import InputError, first_line, spelt, unknown
 from maple_gym.language import DEFAULT_MODEL
 from maple_gym.preferences.feedback import LONGEST_TEXT
 
@@ -31,7 +31,10 @@ def the_fault(error: ValidationError) -> str:
     where = "".join(f"{part}: " for part in parts)
     if fault["type"] == "value_error":
         return where + str(fault["ctx"]["error"])
-    given = "" if fault["type"] == "missing" else f", not {fault['input']!r:.60}"
+    if fault["type"] == "literal_error":
+        choices = re.findall(r"'(.*?)'", fault["ctx"]["expected"])
+        return where + unknown("value", fault["input"], choices)
+    given = "" if fault["type"] in ("missing", "too_short") else f", not {fault['input']!r:.60}"
     return f"{where}{fault['msg']}{given}."
 
 
@@ -82,6 +85,11 @@ class Entry(BaseModel):
     name: str
     settings: dict[str, JsonValue]
     kind: ClassVar[str] = "teacher"
+
+    @property
+    def identity(self) -> str:
+        """Letter case matters only in a user's `module:name`."""
+        return self.use if ":" in self.use else self.use.strip().lower()
 
     @model_validator(mode="before")
     @classmethod

@@ -28,6 +28,7 @@ class Cell:
 
     method: str
     questions: int
+    asked: float  # the mean, which a method may leave below its budget
     policy: str
     seeds: int
     failed: int
@@ -98,6 +99,7 @@ def _cell(rows: Sequence[Row]) -> Cell:
     return Cell(
         rows[0]["method"],
         rows[0]["questions"],
+        asked=float(np.mean([row["asked"] or 0 for row in rows])),
         policy=", ".join(sorted({row["policy"] for row in rows} - {None})),
         seeds=len(rows),
         failed=sum(row["status"] == "failed" for row in rows),

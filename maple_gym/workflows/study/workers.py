@@ -1,8 +1,10 @@
 """Performing runs on this machine's cores, or on a Dask cluster. Outcomes come as they finish."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from contextlib import suppress
+from typing import Any
 
 from joblib import Parallel, delayed
 
@@ -33,11 +35,12 @@ def on_a_cluster(runs: Sequence[Run], scheduler: str) -> Finished:
     """Dask gives a lost worker's runs to the others. Only this process writes to the store."""
     distributed = import_extra("distributed", "dask")
     try:
-        client = distributed.Client(scheduler, timeout=CONNECTING, set_as_default=False)
+        with ThreadPoolExecutor(1) as aside:  # a notebook has an event loop of its own
+            aside.submit(asyncio.run, _greet(distributed.Client, scheduler)).result()
     except (OSError, ValueError) as error:
         message = f"No Dask scheduler answers at {scheduler!r} ({root_cause(error)})."
         raise UnavailableError(message) from error
-    with client:
+    with distributed.Client(scheduler, set_as_default=False) as client:
         waiting = dict(zip(client.map(perform, runs, pure=False), runs, strict=True))
         for future in distributed.as_completed(waiting, loop=client.loop):
             run = waiting.pop(future)
@@ -50,6 +53,12 @@ def on_a_cluster(runs: Sequence[Run], scheduler: str) -> Finished:
                     f"The Dask cluster failed ({root_cause(error)}). Finished runs are kept."
                 ) from error
             yield run, outcome
+
+
+async def _greet(client: Any, scheduler: str) -> None:
+    """Dask's own timeout leaves a client waiting for ever on some other server's port."""
+    async with asyncio.timeout(CONNECTING):
+        await (await client(scheduler, asynchronous=True, set_as_default=False)).close()
 
 
 def _until_a_death(waiting: dict[int, Run], numbers: list[int], jobs: int) -> Finished:

@@ -14,6 +14,7 @@ import osmnx
 import pytest
 
 from maple_gym import InputError, MapleWarning, UnavailableError, task_of
+from maple_gym.app.cli import app
 from maple_gym.envs.routing.maps import named
 from maple_gym.workflows.route import route
 from tests.towns import METRES_PER_DEGREE
@@ -98,6 +99,22 @@ def test_a_named_map_is_downloaded_once(server, downloadable, capsys):
     assert task_of(make("porto")).concepts == task_of(make("Porto")).concepts
     assert len(server.requests) == 1
     assert "100%" in capsys.readouterr().err
+
+
+def test_download_fetches_what_a_study_needs(server, downloadable, tmp_path, monkeypatch, capsys):
+    server.replies["porto.pbf"], models = (200, downloadable), []
+    monkeypatch.setattr("maple_gym.workflows.download.fetch", lambda name: not models.append(name))
+    (study := tmp_path / "study.toml").write_text(
+        'methods = "eus"\nmodel = "mine"\nenvironments = {use = "OSMRouting-v0", map = "porto"}'
+    )
+    app(["download", str(study), "--map", "porto"], standalone_mode=False)
+    assert capsys.readouterr().out.count("Ready") == 3
+    server.replies.clear()
+    assert (task_of(make("porto")).id, len(server.requests), models) == (
+        "OSMRouting-v0",
+        1,
+        ["mine"],
+    )
 
 
 @pytest.mark.parametrize(("reply", "cause"), [((503, b""), "503"), ((200, b"other"), "SHA256")])

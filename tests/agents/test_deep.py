@@ -1,0 +1,103 @@
+from dataclasses import replace
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from scipy.spatial import KDTree
+
+from maple_gym import Feedback, SimulatedTeacher, agents
+from maple_gym.agents.deep_methods import DEEP_METHODS
+from maple_gym.agents.neural_reward import UNIT, NeuralReward
+from maple_gym.agents.novelty import Novelty
+from maple_gym.agents.ranking import choice_loss
+from maple_gym.agents.segments import offline_episodes, random_pairs
+from maple_gym.preferences.likelihood import bradley_terry
+from maple_gym.wrappers import LearnedReward
+
+
+@pytest.fixture
+def queries(task):
+    rng = np.random.default_rng(0)
+    return random_pairs(offline_episodes(task, rng), 60, 8, True, rng)
+
+
+def reward_for(env, task, **settings):
+    return NeuralReward(task.concepts, 83, env.action_space, np.random.default_rng(0), **settings)
+
+
+@pytest.mark.parametrize("lapse", [0, 0.1])
+def test_the_loss_is_the_cross_entropy_of_the_learners_likelihood(lapse):
+    margins = np.linspace(-8, 8, 9)
+    first = bradley_terry(margins, 1.0, lapse)
+    for wins in (0, 0.5, 1):
+        expected = -wins * np.log(first) - (1 - wins) * np.log(1 - first)
+        np.testing.assert_allclose(choice_loss(torch.tensor(margins), wins, lapse), expected, 1e-6)
+
+
+def test_a_logit_is_the_difference_in_discounted_reward(env, task, queries):
+    reward = reward_for(env, task, discount=0.8)
+
+    def worth(one):
+        paid = reward(one.observations[:-1], one.actions) + one.steps.task_rewards
+        return sum(0.8**time * each for time, each in enumerate(paid))
+
+    expected = [(worth(query.first) - worth(query.second)) / UNIT for query in queries]
+    np.testing.assert_allclose(reward.logits(queries).mean(dim=0), expected, atol=1e-4)
+
+
+def test_a_skip_teaches_nothing_and_a_tie_draws_the_two_together(env, task, queries):
+    reward = reward_for(env, task)
+    before = reward.logits(queries)
+    reward.learn([(query, Feedback("skip")) for query in queries], 20)
+    assert torch.equal(reward.logits(queries), before)
+    reward.learn([(query, Feedback("first")) for query in queries[:10]], 200)
+    decided = reward.logits(queries[:10])
+    reward.learn([(query, Feedback("equal")) for query in queries[:10] * 20], 40)
+    assert decided.min() > 0
+    assert reward.logits(queries[:10]).abs().mean() < decided.mean() / 2
+
+
+def test_a_segment_replays_from_its_own_start(task):
+    whole = max(offline_episodes(task, np.random.default_rng(0))[0], key=lambda t: len(t.actions))
+    segment = whole.segment(1, 9).segment(2, 4)
+    replayed = replace(segment, record=None)
+    np.testing.assert_array_equal(replayed.observations, whole.observations[3:8])
+    np.testing.assert_allclose(segment.concepts, replayed.step_concepts.sum(axis=0), rtol=1e-5)
+
+
+def test_novelty_ranks_states_by_their_fifth_nearest_neighbour():
+    rng = np.random.default_rng(0)
+    states = rng.normal(size=(300, 3)).astype(np.float32)
+    logs = np.log1p(KDTree(states).query(states, k=6)[0][:, -1])
+    expected = (logs - logs.mean()) / logs.std()
+    np.testing.assert_allclose(Novelty(states, rng)(states), expected, atol=1e-3)
+
+
+def test_pebble_ends_with_every_stored_step_paid_by_its_last_reward():
+    method = replace(
+        DEEP_METHODS["pebble"], steps=6000, rounds=3, settings={"learning_starts": 500}
+    )
+    envs, teacher = gym.make_vec("HomeGrid-v0", 16), SimulatedTeacher({"avoid_walls": 1})
+    agent, reward = agents.learn_from_comparisons(envs, teacher, 12, method)
+    buffer, size = agent.replay_buffer, agent.replay_buffer.size()
+    seen, scores = (np.vstack(column[:size]) for column in (buffer.observations, buffer.actions))
+    rest = buffer.rewards[:size].ravel() - reward(seen, scores.argmax(axis=1))
+    going = buffer.dones[:size].ravel() == 0
+    np.testing.assert_allclose(rest[going], -0.01, atol=1e-5)  # the house's cost of a step
+    assert size * 16 < agent.num_timesteps - 600  # the steps played for questions counted
+
+
+def test_hybrid_replay_draws_half_of_a_batch_from_the_latest_steps():
+    envs = LearnedReward(gym.make_vec("HomeGrid-v0", 4), {"avoid_walls": 1})
+    agent = agents.make("sac", envs, seed=0, buffer_size=400, n_steps=1).learn(408)
+    agent.set_rewards(np.roll(np.arange(100.0), agent.replay_buffer.pos)[:, None])  # by age
+    agent.recent = 20
+    rewards = agent._steps.replay.sample(4000).rewards
+    assert (rewards >= 95).float().mean() == pytest.approx(0.5 + 0.5 * 0.05, abs=0.01)
+
+
+def test_a_teacher_who_has_had_enough_is_asked_no_more():
+    asked, method = [], replace(DEEP_METHODS["christiano"], steps=30_000)
+    agents.learn_from_comparisons(gym.make_vec("OSMRouting-v0", 256), asked.append, 40, method)
+    assert len(asked) == 1
