@@ -29,7 +29,10 @@ def test_heavy_libraries_load_only_when_used():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monkeypatch, request):
-    """Python blocks share their names. Training is cut short; other tests show that it learns."""
+    """Python blocks share their names, and a block that begins with a file's name is that file.
+
+    Training is cut short; other tests show that it learns.
+    """
     setup = BaseAlgorithm._setup_learn
     monkeypatch.setattr(BaseAlgorithm, "_setup_learn", lambda self, _, *rest: setup(self, 1, *rest))
     monkeypatch.setattr("maple_gym.agents.distillation.ROUNDS", 1)
@@ -42,6 +45,8 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monke
         experiment(tmp_path / "trial")
         (tmp_path / "station.csv").write_text(csv(weather()))
     text, names = page.read_text(encoding="utf-8"), {}
+    for block, name in re.findall(r"```\w+\n(# (\w+\.\w+)\n.*?)```", text, re.DOTALL):
+        Path(name).write_text(block)
     for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(block, names)
     for command in re.findall(r"^maple-gym (.*)", text.replace("\\\n", ""), re.MULTILINE):
