@@ -17,7 +17,6 @@ import gymnasium as gym
 import numpy as np
 import torch
 from joblib import Parallel, delayed
-from scipy.special import expit
 
 from maple_gym import Concept, Feedback, Query, agents, rollout
 from maple_gym.agents.deep_methods import DEEP_METHODS
@@ -42,7 +41,7 @@ def ours(seed: int) -> dict[str, float]:
     def teacher(query: Query) -> Feedback:
         """imitation's: Bradley–Terry on Pendulum's own reward."""
         lead = query.first.amounts["reward"] - query.second.amounts["reward"]
-        return Feedback("first" if rng.random() < expit(lead) else "second")
+        return Feedback("first" if rng.logistic() < lead else "second")
 
     concept = Concept("reward", "The pendulum is swung up and held.")
     env = WithConcepts(gym.make("Pendulum-v1"), {concept: lambda step: step.reward})

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from joblib import Parallel, delayed
+from joblib.externals.loky import process_executor
 
 from maple_gym.core.errors import UnavailableError, import_extra, root_cause
 from maple_gym.workflows.study.performing import perform
@@ -70,4 +71,6 @@ def _until_a_death(waiting: dict[int, Run], numbers: list[int], jobs: int) -> Fi
 
 
 def _numbered(number: int, run: Run) -> tuple[int, Outcome]:
+    # joblib restarts a worker that grows by 300 MB, which any does that loads a language model.
+    process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
     return number, perform(run)
