@@ -24,6 +24,7 @@ from maple_gym.preferences.feedback import Feedback, Query
 
 if TYPE_CHECKING:
     from maple_gym import agents, wrappers
+    from maple_gym.app.browser import BrowserTeacher
     from maple_gym.preferences.decisions import Decision
     from maple_gym.preferences.learner import Maple
     from maple_gym.preferences.methods import Method
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0.dev0"
 
 __all__ = [
+    "BrowserTeacher",
     "Concept",
     "DSSATError",
     "Decision",
@@ -62,6 +64,7 @@ __all__ = [
 ]
 
 _LAZY = {
+    "BrowserTeacher": "maple_gym.app.browser",
     "Decision": "maple_gym.preferences.decisions",
     "Estimate": "maple_gym.workflows.study.trial",
     "Maple": "maple_gym.preferences.learner",

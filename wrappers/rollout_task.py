@@ -45,7 +45,7 @@ class RolloutTask:
     """Implements `Task`. A start is the seed of a reset."""
 
     starts_a_question = 0.0
-    has_planner = False
+    has_planner = replays = False
     legend = None
     data = ""
     planner_names = ("", "")

@@ -3,6 +3,7 @@
 import json
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -36,6 +37,12 @@ Options = Annotated[
     list[str] | None, Option(metavar="NAME=VALUE", help="An option of the environment.")
 ]
 Preference = Annotated[Path | None, Option(metavar="FILE", help="A saved preference to use.")]
+Model = Annotated[
+    str, Option(help="An entailment model, openai:NAME, ollama:NAME, NAME@URL or chat:NAME.")
+]
+Instruction = Annotated[str, Option(help="What you want, in plain English.")]
+Port = Annotated[int, Option(min=0, max=65535, help="Of the page.", show_default="a free one")]
+Open = Annotated[bool, Option(help="Whether to open the page in the browser.")]
 WEIGHTS = "NAME=WEIGHT,..."
 
 
@@ -58,8 +65,10 @@ def commands(
 def train(
     env: Env,
     out: Annotated[Path, Option(metavar="DIR", help="A new folder, or an unfinished run's.")],
-    instruction: Annotated[str, Option(help="What you want, in plain English.")] = "",
-    teacher: Annotated[str | None, Option(help="Who answers.", show_default="terminal")] = None,
+    instruction: Instruction = "",
+    teacher: Annotated[
+        str | None, Option(help="terminal or browser.", show_default="terminal")
+    ] = None,
     simulate: Annotated[
         str | None, Option(metavar=WEIGHTS, help="Let a simulated person with these answer.")
     ] = None,
@@ -69,9 +78,7 @@ def train(
         float | None, Option(help="Stop sooner, once the expected regret is this small, as 0.02.")
     ] = None,
     method: Annotated[str, Option(help="default, published, b-rex or another.")] = "default",
-    model: Annotated[
-        str, Option(help="An entailment model, openai:NAME, ollama:NAME, NAME@URL or chat:NAME.")
-    ] = DEFAULT_MODEL,
+    model: Model = DEFAULT_MODEL,
     agent: Annotated[str, Option(help="ppo, maskable-ppo, sac or dpo.")] = "ppo",
     steps: Annotated[
         int | None, Option(help="Training steps.", show_default="the shipped number")
@@ -82,10 +89,12 @@ def train(
     ] = False,
     seed: Annotated[int, Option(help="For the questions, the training and the evaluation.")] = 0,
     option: Options = None,
+    port: Port = 0,
+    open: Open = True,
 ) -> None:
     """Learn a preference, train an agent on it, and write a report."""
     if teacher is not None:
-        check_choice("teacher", teacher, ["terminal"])
+        check_choice("teacher", teacher, ["terminal", "browser"])
         if simulate is not None or preference is not None:
             raise InputError("With --simulate or --preference nobody is asked. Drop --teacher.")
     options, weights = parse_options(option or []), parse_weights(simulate)
@@ -98,6 +107,7 @@ def train(
             options=options,
             instruction=instruction,
             simulate=weights,
+            page=_page(port, open, env_id=env) if teacher == "browser" else None,
             preference=preference,
             questions=questions,
             regret=regret,
@@ -121,6 +131,29 @@ def train(
     if rules:
         print(f"Rules: {out / 'rules.txt'}")
     print(f"Report: {out / 'report.html'}")
+
+
+@app.command()
+def teach(
+    env: Env,
+    out: Annotated[Path, Option(metavar="FILE", help="A new preference, or one to carry on.")],
+    instruction: Instruction = "",
+    model: Model = DEFAULT_MODEL,
+    seed: Annotated[int, Option(help="For the questions.")] = 0,
+    option: Options = None,
+    port: Port = 0,
+    open: Open = True,
+) -> None:
+    """Teach a preference in the browser. The page's address is printed."""
+    options, page = parse_options(option or []), _page(port, open, env_id=env)
+    from maple_gym.workflows.teach import teach
+
+    try:
+        teach(env, out, page, options=options, instruction=instruction, model=model, seed=seed)
+    except KeyboardInterrupt:
+        _tell("\nStopped. Every answer is saved; run the same command to carry on.")
+        raise
+    _tell(f"Saved: {out}")
 
 
 @app.command()
@@ -248,6 +281,12 @@ def main() -> None:
     except typer.TyperException as error:
         _tell(error.format_message() if len(sys.argv) == 1 else f"Error: {error.format_message()}")
         sys.exit(2)
+
+
+def _page(port: int, open: bool, env_id: str) -> Any:
+    from maple_gym.app.browser import BrowserTeacher
+
+    return partial(BrowserTeacher, port=port, open_browser=open, env_id=env_id)
 
 
 def _print_table(table: list[list[str]]) -> None:

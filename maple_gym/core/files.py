@@ -20,6 +20,16 @@ def cache_folder() -> Path:
     return Path(os.environ.get("MAPLE_GYM_CACHE") or user_cache_dir("maple-gym"))
 
 
+def check_file(kind: str, path: Path, megabytes: int) -> str:
+    """Refuse one that is missing or too large. Returns its name, to begin an error with."""
+    name = f"The {kind} {str(path)!r}"
+    if not path.is_file():
+        raise InputError(f"{name} does not exist.")
+    if path.stat().st_size > megabytes * 10**6:
+        raise InputError(f"{name} is over the limit of {megabytes} MB.")
+    return name
+
+
 def digest(*parts: object) -> str:
     """A file name that stands for these values, whose `repr` must show all that they hold."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
@@ -53,15 +63,15 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def sole_writer(folder: Path, part: str = "") -> Iterator[None]:
-    """Make the folder, and refuse a second writer of the same `part` until this one is done."""
+    """Make the folder, and refuse a second writer of it or its `part` until this one is done."""
     from filelock import FileLock, Timeout
 
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / f".lock{part}", blocking=False)
+    lock = FileLock(folder / (f".{part}.lock" if part else ".lock"), blocking=False)
     try:
         lock.acquire()
     except Timeout:
-        raise InputError(f"Another run is writing to {str(folder)!r}.") from None
+        raise InputError(f"Another run is writing to {str(folder / part)!r}.") from None
     try:
         yield
     finally:

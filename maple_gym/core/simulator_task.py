@@ -20,6 +20,7 @@ class SimulatorTask(ABC, Generic[S]):
     concepts: tuple[Concept, ...]
     starts_a_question = 4.0
     has_planner = True
+    replays = False
     planner_names = ("planner", "best possible")
     evaluation_starts = USUAL_STARTS
 

@@ -1,7 +1,7 @@
 """All that a learner, a report or a benchmark knows of an environment."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol, cast
+from typing import Any, Protocol, cast, runtime_checkable
 
 import gymnasium as gym
 import numpy as np
@@ -28,6 +28,7 @@ class Task(Protocol):
         instructions: What people say about it, with the weights that they mean.
         starts_a_question: For how many starts there is time to plan between two questions.
         has_planner: Whether `plan` works.
+        replays: Whether a person judges its trajectories best by watching them.
         planner_names: What a report calls its plans for the learned weights and for the true ones.
         evaluation_starts: The most that an evaluation draws unless told.
         held_out: Options that give an environment whose starts this one never draws; empty if
@@ -42,6 +43,7 @@ class Task(Protocol):
     instructions: Instructions
     starts_a_question: float
     has_planner: bool
+    replays: bool
     planner_names: tuple[str, str]
     evaluation_starts: int
     held_out: Mapping[str, Any]
@@ -85,6 +87,17 @@ class Task(Protocol):
 
     def draw(self, trajectories: Sequence[Trajectory], labels: Sequence[str] = ()) -> Picture:
         """One picture of them all."""
+
+
+@runtime_checkable
+class Mapped(Protocol):
+    """A task in which a person can point at a start of their own."""
+
+    def trip(self, origin: tuple[float, float], destination: tuple[float, float]) -> Start:
+        """One that can be made, near these latitudes and longitudes."""
+
+    def overview(self) -> tuple[Picture, tuple[float, float, float, float]]:
+        """The whole map, and its west, south, east and north edges in degrees."""
 
 
 def find_task(env: Any) -> Task | None:

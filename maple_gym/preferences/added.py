@@ -24,7 +24,7 @@ from maple_gym.language.embeddings import resemblance
 Function = Callable[[Trajectory], Any]
 # What an extended task takes from its base as it is.
 SHARED = {"id", "options", "instructions", "has_planner", "planner_names", "evaluation_starts"}
-SHARED |= {"held_out", "training", "legend", "data", "fresh_env", "random_start"}
+SHARED |= {"held_out", "training", "legend", "data", "replays", "fresh_env", "random_start"}
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """MAPLE's Algorithm 1 (Mahmud, Nakamura and Zilberstein)."""
 
+import copy
 import os
 import secrets
 import warnings
@@ -23,7 +24,7 @@ from maple_gym.core.concept import (
 )
 from maple_gym.core.errors import InputError, MapleError, MapleWarning, check_count, check_share
 from maple_gym.core.task import task_of
-from maple_gym.core.trajectory import Trajectory, by_start
+from maple_gym.core.trajectory import Start, Trajectory, by_start
 from maple_gym.language import DEFAULT_MODEL, Context, LanguageModel, model_named
 from maple_gym.preferences.added import AddedConcept, Function, extended, parts, with_totals
 from maple_gym.preferences.belief import Belief, varying_in_either
@@ -46,6 +47,7 @@ from maple_gym.preferences.selection import oracle_guided, ranked
 from maple_gym.preferences.words import Words, checked_examples
 
 PathLike = str | os.PathLike[str]
+MOST_CORRECTIONS = 100
 _PROPOSALS, _POSTERIOR, _RANKING, _ORDER = range(4)  # independent random streams
 
 
@@ -68,6 +70,7 @@ class Maple:
     Attributes:
         task: The environment's, with any concepts that were added.
         answers: Each query that it was told about, with the feedback, in order.
+        corrections: What the person has said since their instruction, other than with an answer.
         decisions: The demonstrations, marks and corrections that it observed.
     """
 
@@ -83,21 +86,19 @@ class Maple:
         trajectories: Iterable[Trajectory] | None = None,
     ) -> None:
         self.task = task_of(env)
-        self.instruction = "" if instruction is None else instruction
         self.seed = secrets.randbits(32) if seed is None else seed
         self.method = method_named(method)
         self.model = model_named(model) if isinstance(model, str) else model
-        check_text("instruction", self.instruction)
         check_count("seed", self.seed, 0)
         self.answers: list[Answer] = []
         self.decisions: list[Decision] = []
+        self.corrections: list[str] = []
         self._examples = checked_examples(examples, self.concepts)
         self._supplied = None if trajectories is None else with_totals(self.task, trajectories, 2)
         self._home = SavedEnvironment(id=self.task.id, options=dict(self.task.options))
         self._home_concepts = self.concepts
         self._words = Words(self.model, self.method, self._context)
-        self._words.read_instruction(self.instruction)
-        self._revise()
+        self.instruct("" if instruction is None else instruction)
 
     def learn(
         self,
@@ -161,6 +162,60 @@ class Maple:
             self._revise(save_to)
             raise
 
+    def undo(self, *, save_to: PathLike | None = None) -> Answer:
+        """Take back the last answer, and what its explanation said."""
+        if not self.answers:
+            raise InputError("There is no answer to undo.")
+        answer = self.answers.pop()
+        self._reconsider(save_to)
+        return answer
+
+    def supposing(self, query: Query, feedback: Feedback) -> Self:
+        """A copy that has had this answer too. It reads no words, so it is quick."""
+        other = copy.copy(self)
+        other.answers = [*self.answers, (self._with_totals(query), feedback)]
+        other.decisions, other.corrections = list(self.decisions), list(self.corrections)
+        other._words = copy.copy(self._words)
+        other._words.readings = dict(self._words.readings)
+        other._revise()
+        return other
+
+    def instruct(self, text: str, *, save_to: PathLike | None = None) -> None:
+        """Take this as the instruction, in place of any earlier one."""
+        check_text("instruction", text)
+        self._words.read_instruction(text)
+        self.instruction = text
+        self._reconsider(save_to)
+
+    def correct(self, text: str, *, save_to: PathLike | None = None) -> None:
+        """Take words such as "Safety matters more", which count as much as an instruction."""
+        check_text("correction", text)
+        if len(self.corrections) == MOST_CORRECTIONS:
+            raise InputError(f"The limit is {MOST_CORRECTIONS} corrections. Withdraw some.")
+        if text.strip() and text not in self.corrections:
+            self._words.read_instruction(text)
+            self.corrections.append(text)
+        self._reconsider(save_to)
+
+    def withdraw(self, correction: str, *, save_to: PathLike | None = None) -> None:
+        """Take a correction back."""
+        self.corrections = [text for text in self.corrections if text != correction]
+        self._reconsider(save_to)
+
+    def recommend(self, start: Start | None = None) -> Trajectory:
+        """The best for the present weights, from `start` or from one that has many alternatives.
+
+        Where planning is slow or impossible, it is the best of those alternatives.
+        """
+        task, rng = self.task, np.random.default_rng(0)
+        if start is None and self._pool.groups:
+            group = max(self._pool.groups, key=len)
+        else:
+            group = task.alternatives(task.random_start(rng) if start is None else start, rng)
+        if task.starts_a_question >= 1:
+            return task.plan(self.weight_vector, group[0].start)
+        return max(group, key=lambda one: one.utility(self.weight_vector))
+
     def observe(self, decision: Decision, *, save_to: PathLike | None = None) -> None:
         """Take a demonstration, a mark or a correction, into the same posterior as the answers."""
         if not isinstance(decision, Decision):
@@ -212,8 +267,7 @@ class Maple:
         self._words.context = self._context
         del self._pool
         self._revise()
-        if self._read_words():
-            self._revise()
+        self._reconsider()
 
     @property
     def concepts(self) -> tuple[Concept, ...]:
@@ -256,6 +310,7 @@ class Maple:
         SavedPreference(
             weights=named(self.belief.home_weights, self.concepts),
             instruction=self.instruction,
+            corrections=self.corrections,
             environment=self._home,
             concepts=self._home_concepts,
             added=[SavedAdded.of(one) for one in parts(self.task)[1]],
@@ -289,7 +344,8 @@ class Maple:
         self.task = extended(
             parts(self.task)[0], *saved.added_concepts(self.model, functions or {})
         )
-        self.instruction, self._examples = saved.instruction, saved.examples
+        self.instruction, self.corrections = saved.instruction, saved.corrections
+        self._examples = saved.examples
         self._home, self._home_concepts = saved.environment, saved.concepts
         ratios = scale_ratios(saved.concepts, self.concepts)
         self.answers = [answer.restored(self.task, ratios) for answer in saved.answers]
@@ -304,7 +360,7 @@ class Maple:
     def restore(self, path: PathLike) -> None:
         """Take back the answers that an earlier run of this conversation saved. None is dropped."""
         saved = SavedPreference.read(Path(path))
-        if saved.instruction != self.instruction:
+        if self.instruction and saved.instruction != self.instruction:
             raise InputError(f"{str(path)!r} holds the answers to another instruction.")
         ratios = scale_ratios(saved.concepts, self.concepts)
         earlier = [answer.restored(self.task, ratios) for answer in saved.answers]
@@ -313,7 +369,10 @@ class Maple:
         observed = {decision.identity for decision in self.decisions}
         decisions = (decision.restored(self.task, ratios) for decision in saved.decisions)
         unobserved = [decision for decision in decisions if decision.identity not in observed]
-        if lacking or unobserved:
+        unheard = [text for text in saved.corrections if text not in self.corrections]
+        if lacking or unobserved or unheard or saved.instruction != self.instruction:
+            self.instruction = saved.instruction
+            self.corrections += unheard
             self.answers += lacking
             self.decisions += unobserved
             self._words.readings |= dict(reading.restored() for reading in saved.readings)
@@ -338,7 +397,13 @@ class Maple:
         return replace(query, first=first, second=second)
 
     def _read_words(self) -> bool:
-        return self._words.catch_up(self.instruction, [told.explanation for told in self.feedback])
+        later = [*(told.explanation for told in self.feedback), *self.corrections]
+        return self._words.catch_up(self.instruction, later)
+
+    def _reconsider(self, save_to: PathLike | None = None) -> None:
+        """After words have come or gone."""
+        self._read_words()
+        self._revise(save_to)
 
     def _revise(self, save_to: PathLike | None = None) -> None:
         vars(self).pop("_proposals", None)
@@ -348,7 +413,7 @@ class Maple:
         self.belief = Belief(
             self.concepts,
             scale_ratios(self._home_concepts, self.concepts),
-            self._words.prior(self.instruction, varying, choices),
+            self._words.prior(self.instruction, self.corrections, varying, choices),
             self.method.likelihood(varying),
             tuple(self.answers),
             tuple(self.decisions),

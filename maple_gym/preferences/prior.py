@@ -62,12 +62,14 @@ def sparse(
     instruction: Floats | None,
     explanations: Sequence[Floats],
     choices: int = 0,
+    corrections: Sequence[Floats] = (),
 ) -> Prior:
     """A weight is its coordinate where that is above a floor, and else exactly 0.
 
     Words move the coordinates' means. Each guess at the instruction is a component of its own, so
     two readings of it can both be held, and so is each chance that the words were misread. The
-    floor is a coordinate too, since people differ in how many things they care about.
+    floor is a coordinate too, since people differ in how many things they care about. A
+    correction counts as much as the instruction does.
     """
     nothing = np.zeros((1, len(signed)))
     guesses = nothing if instruction is None else instruction
@@ -76,7 +78,9 @@ def sparse(
     doubt = np.interp(choices, list(BACKWARDS), list(BACKWARDS.values()))
     trusted = [(1 - MISREAD - doubt) / len(guesses)] * len(guesses)
     reasons = REASON * sum((_shifts(r, signed).mean(axis=0) for r in explanations), start=nothing)
-    centres = np.vstack([centres + reasons.clip(-ALL_REASONS, ALL_REASONS), centres])
+    amends = sum((_shifts(c, signed).mean(axis=0) for c in corrections), start=nothing)
+    later = reasons.clip(-ALL_REASONS, ALL_REASONS) + amends.clip(-GAIN, GAIN)
+    centres = np.vstack([centres + later, centres])
     shares = np.outer([1 - MISREAD, MISREAD], [*trusted, MISREAD, doubt]).ravel()
     return Prior(np.pad(centres, ((0, 0), (0, 1))), partial(_above_floor, signed, varying), shares)
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, m
 from maple_gym.core.arrays import Floats
 from maple_gym.core.concept import Concept, weight_vector
 from maple_gym.core.errors import InputError, check_choice, first_line
-from maple_gym.core.files import write_text
+from maple_gym.core.files import check_file, write_text
 from maple_gym.core.instructions import Example
 from maple_gym.core.task import Task
 from maple_gym.core.trajectory import Trajectory
@@ -24,7 +24,7 @@ from maple_gym.preferences.methods import Method
 from maple_gym.preferences.words import Texts
 
 VERSION = 1
-LARGEST_BYTES = 64_000_000
+LARGEST_MB = 64
 
 
 class _Strict(BaseModel):
@@ -140,6 +140,7 @@ class SavedPreference(_Strict):
     version: Literal[1] = 1
     weights: dict[str, float]
     instruction: str
+    corrections: list[str] = []
     environment: SavedEnvironment
     concepts: tuple[Concept, ...]
     added: list[SavedAdded]  # for the last of the concepts
@@ -184,11 +185,7 @@ class SavedPreference(_Strict):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        name = f"The preference {str(path)!r}"
-        if not path.is_file():
-            raise InputError(f"{name} does not exist.")
-        if path.stat().st_size > LARGEST_BYTES:
-            raise InputError(f"{name} is over the limit of {LARGEST_BYTES // 10**6} MB.")
+        name = check_file("preference", path, LARGEST_MB)
         try:
             content = json.loads(path.read_bytes())
         except (ValueError, RecursionError) as error:

@@ -9,7 +9,6 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from maple_gym.core.concept import figure
 from maple_gym.core.errors import InputError
 from maple_gym.core.files import write_picture
 from maple_gym.preferences.feedback import Choice, Feedback, Query
@@ -59,12 +58,8 @@ class TerminalTeacher:
         for number, trajectory in enumerate(pair, start=1):
             console.print(Text.assemble((f"{number}. ", "bold"), task.describe(trajectory)))
         table = Table("", "1", "2", "", "better", box=None)
-        first, second = query.first.amounts, query.second.amounts
-        gaps = query.first.concepts - query.second.concepts
-        for concept, gap in zip(task.concepts, gaps, strict=True):
-            amounts = [figure(side[concept.name]) for side in (first, second)]
-            if amounts[0] != amounts[1]:
-                table.add_row(concept.label, *amounts, concept.unit, "1" if gap > 0 else "2")
+        for *cells, better in query.contrasts:
+            table.add_row(*cells, {"first": "1", "second": "2"}.get(better, ""))
         console.print(table)
         if self.picture is not None:
             write_picture(Path(self.picture), task.draw(pair, ["1", "2"]))

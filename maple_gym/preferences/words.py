@@ -57,12 +57,16 @@ class Words:
             self.readings = {texts: self.readings[texts] for texts in passages}
         return has_read
 
-    def prior(self, instruction: str, varying: Bools, choices: int) -> prior.Prior:
+    def prior(
+        self, instruction: str, corrections: Sequence[str], varying: Bools, choices: int
+    ) -> prior.Prior:
         signed = np.array([concept.signed for concept in self.context.concepts])
         guesses = {texts: self._padded(reading) for texts, reading in self.readings.items()}
         if self.method.prior == "sparse":
             instructed = guesses.pop((instruction,), None)
-            return prior.sparse(signed, varying, instructed, list(guesses.values()), choices)
+            amends = [guesses.pop((text,)) for text in corrections if (text,) in guesses]
+            reasons = list(guesses.values())
+            return prior.sparse(signed, varying, instructed, reasons, choices, amends)
         if not guesses:
             return prior.uniform(signed)
         latest = guesses[max(guesses, key=len)]

@@ -71,7 +71,7 @@ def bench(
     study = Study.read(path)
     runs = runs_of(study, path.parent)
 
-    with store.claimed(path.name, f"-{index % count}-of-{count}" if count > 1 else ""):
+    with store.claimed(path.name, f"shard-{index % count}-of-{count}" if count > 1 else ""):
         share = list({run.key: run for run in runs}.values())[index % count :: count]
         due = [run for run in share if not (outcome := store.get(run)) or outcome.error]
         display.say(f"{len(share) - len(due)} of {len(share)} runs are stored.")

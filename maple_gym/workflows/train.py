@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ from maple_gym.preferences.terminal import TerminalTeacher
 from maple_gym.workflows.environments import make_batch, make_single
 from maple_gym.workflows.evaluation import evaluate
 from maple_gym.workflows.folder import RunFolder
+from maple_gym.workflows.lesson import Page
 from maple_gym.workflows.progress import Display, LearningCurve
 from maple_gym.workflows.report import Outcome, write_report
 from maple_gym.wrappers import LearnedReward
@@ -40,6 +41,7 @@ def train(
     instruction: str = "",
     simulate: Weights | None = None,
     teacher: Teacher | None = None,
+    page: Page | None = None,
     preference: str | os.PathLike[str] | None = None,
     questions: int = 10,
     regret: float | None = None,
@@ -54,9 +56,10 @@ def train(
 ) -> dict[str, Any]:
     """Fill the folder `out`, and return what its `results.json` holds.
 
-    The answers come from a simulated person with the weights `simulate`, from `teacher`, or else
-    from the terminal. With a saved `preference` nothing is asked, and `simulate` only judges the
-    result. Called again after an interruption, it carries on from its answers and checkpoint.
+    The answers come from a simulated person with the weights `simulate`, from `teacher`, from a
+    `page` such as `BrowserTeacher`, or else from the terminal. With a saved `preference` nothing
+    is asked, and `simulate` only judges the result. Called again after an interruption, it carries
+    on from its answers and checkpoint.
     """
     check_choice("agent", agent, agents.AGENTS)
     check_choice("method", method, METHODS)
@@ -69,9 +72,9 @@ def train(
     check_text("instruction", instruction)
     check_device(device)
     model_named(model)
-    if preference is not None and (instruction or teacher):
+    if preference is not None and (instruction or teacher or page):
         raise InputError("A saved preference is used as it is. Drop the instruction or teacher.")
-    if simulate is not None and teacher is not None:
+    if sum(one is not None for one in (simulate, teacher, page)) > 1:
         raise InputError("Choose either a simulated person or a teacher.")
 
     display, folder, options = Display(quiet), RunFolder(Path(out)), dict(options or {})
@@ -103,10 +106,20 @@ def train(
         "seed": seed,
     }
 
-    with folder.claimed(settings), closing(env), closing(envs), closing(unseen):
+    with (
+        folder.claimed(settings),
+        closing(env),
+        closing(envs),
+        closing(unseen),
+        ExitStack() as stack,
+    ):
         learner = given or _begin(envs, instruction, method, model, seed, folder, display)
         learner.save(folder.preference)
-        if given is None and not folder.checkpoints.exists():
+        if page is not None and not folder.checkpoints.exists():
+            lesson = stack.enter_context(page(learner, folder.preference))
+            left = max(questions - len(learner.answers), 0)
+            lesson.give(left, regret=regret, then="Finishing starts the training, in the terminal.")
+        elif given is None and not folder.checkpoints.exists():
             teacher = SimulatedTeacher(simulate, seed=seed) if simulate is not None else teacher
             _question(learner, teacher, questions, regret, folder, display)
         display.say(f"Learned: {_leading(learner.weights)}")

@@ -189,3 +189,23 @@ def test_bad_calls_are_named(env):
         with pytest.raises(InputError, match=message):
             call()
     assert learner.feedback == []
+
+
+def test_supposing_an_answer_leaves_the_learner_alone_and_foresees_its_next_question(env):
+    learner = Maple(env, "safety", seed=0, model=KeywordModel())
+    query, before = learner.ask(), learner.weights
+    other = learner.supposing(query, Feedback("second"))
+    other.correct("scenic")
+    other.withdraw("scenic")
+    assert (learner.answers, learner.weights) == ([], before)
+    learner.tell(query, Feedback("second"))
+    assert (other.ask().identity, other.weights) == (learner.ask().identity, learner.weights)
+
+
+def test_a_correction_counts_for_more_than_an_explanation(env):
+    explained, corrected = (Maple(env, "safety", seed=0, model=KeywordModel()) for _ in range(2))
+    before = corrected.weights["scenic"]
+    explained.tell(explained.ask(), Feedback("skip", "scenic"))
+    corrected.correct("scenic")
+    assert before < explained.weights["scenic"] < corrected.weights["scenic"] - 0.2
+    assert corrected.weights["scenic"] == pytest.approx(corrected.weights["safety"], abs=0.15)

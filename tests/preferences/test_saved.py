@@ -68,7 +68,9 @@ def test_ctrl_c_loses_no_answer(env, path, while_reading):
 def test_a_file_of_format_1_opens_whole(env):
     saved, loaded = json.loads(VERSION_1.read_text()), Maple.load(VERSION_1, env)
     assert loaded.instruction == saved["instruction"]
-    assert [vars(told) for told in loaded.feedback] == [a["feedback"] for a in saved["answers"]]
+    assert [vars(told) for told in loaded.feedback] == [
+        answer["feedback"] | {"seconds": None} for answer in saved["answers"]
+    ]
     per_unit = [saved["weights"][c["name"]] / c["scale"] for c in saved["concepts"]]
     ratios = np.divide([loaded.weights[c.name] / c.scale for c in loaded.concepts], per_unit)
     np.testing.assert_allclose(ratios, ratios[0])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,6 +15,7 @@ from maple_gym.envs.crop.story import Story
 
 RAIN = "#b9c6cf"
 DASHED = (0, (4, 2))
+MARKERS = "osDv"  # so that colour is not all that tells two seasons apart
 
 
 def draw_stories(
@@ -29,17 +31,18 @@ def draw_stories(
     }.values():
         rain = story.daily("rain")[:until]
         water.vlines(np.arange(len(rain)), 0, rain, color=RAIN, linewidth=3.5)
-    colours = [LINES[k % len(LINES)] for k in range(len(stories))]
-    for k, (story, colour) in enumerate(zip(stories, colours, strict=True)):
+    styles = [_style(k) for k in range(len(stories))]
+    for k, (story, style) in enumerate(zip(stories, styles, strict=True)):
         aside = 0.6 * (k - (len(stories) - 1) / 2)  # or doses of one day would hide each other
-        _doses(water, story.doses("amir"), until, aside, colour)
-        _doses(nitrogen, story.doses("anfer"), until, aside, colour)
-        growth.plot(story.daily("topwt")[:until] / 1000, color=colour, linestyle=DASHED)
-        growth.plot(story.daily("grnwt")[:until] / 1000, color=colour, linewidth=2)
-        stress.plot(_weekly(story.daily("swfac")[:until]), color=colour, linestyle=DASHED)
-        stress.plot(_weekly(story.daily("nstres")[:until]), color=colour, linewidth=2)
+        _doses(water, story.doses("amir"), until, aside, style)
+        _doses(nitrogen, story.doses("anfer"), until, aside, style)
+        line = style | {"markevery": (7 * k % 20, 20)}
+        growth.plot(story.daily("topwt")[:until] / 1000, linestyle=DASHED, **line)
+        growth.plot(story.daily("grnwt")[:until] / 1000, linewidth=2, **line)
+        stress.plot(_weekly(story.daily("swfac")[:until]), linestyle=DASHED, **line)
+        stress.plot(_weekly(story.daily("nstres")[:until]), linewidth=2, **line)
         if story.planted is not None and (until is None or story.planted < until):
-            growth.plot(story.planted, 0, "^", color=colour, clip_on=False, markersize=8)
+            growth.plot(story.planted, 0, "^", color=style["color"], clip_on=False, markersize=8)
 
     _label(
         water,
@@ -61,10 +64,11 @@ def draw_stories(
     _calendar(stress, stories)
     if any(labels):
         legend = figure.legend(
-            [Line2D([], [], color=c, linewidth=4) for c in colours],
+            [Line2D([], [], linewidth=3, **style) for style in styles],
             labels,
             loc="upper center",
             ncols=6,
+            markerscale=1.6,
             frameon=False,
             fontsize=11,
         )
@@ -74,13 +78,18 @@ def draw_stories(
     return pixels_of(figure)
 
 
+def _style(k: int) -> dict[str, Any]:
+    style = {"color": LINES[k % len(LINES)], "marker": MARKERS[k % len(MARKERS)], "markersize": 5}
+    return style | ({"markerfacecolor": "white"} if k % 2 else {})
+
+
 def _doses(
-    axes: Axes, doses: dict[int, float], until: int | None, aside: float, colour: str
+    axes: Axes, doses: dict[int, float], until: int | None, aside: float, style: dict[str, Any]
 ) -> None:
     doses = {day: amount for day, amount in doses.items() if until is None or day < until}
     days, amounts = np.add(list(doses), aside), list(doses.values())
-    axes.vlines(days, 0, amounts, color=colour, linewidth=1.5)
-    axes.plot(days, amounts, "o", color=colour, markersize=4)
+    axes.vlines(days, 0, amounts, color=style["color"], linewidth=1.5)
+    axes.plot(days, amounts, linestyle="", **style)
 
 
 def _weekly(daily: Floats) -> Floats:

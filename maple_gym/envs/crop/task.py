@@ -39,6 +39,7 @@ class CropTask:
     instructions = Instructions.beside(__file__)
     starts_a_question = 0.25  # each takes DSSAT over half a second
     has_planner = True
+    replays = False
     planner_names = ("hindsight", "hindsight, true")
     evaluation_starts = 30  # a plan takes about a second
 

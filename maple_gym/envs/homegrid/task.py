@@ -40,6 +40,7 @@ class HomeGridTask(SimulatorTask["HomeGridSimulator"]):
     id = "HomeGrid-v0"
     concepts = CONCEPTS
     data = ""
+    replays = True
     instructions = Instructions.beside(__file__)
 
     def __init__(self, simulator: "HomeGridSimulator") -> None:

@@ -58,6 +58,11 @@ def draw_routes(road_map: RoadMap, routes: Sequence[Route], labels: Sequence[str
     return pixels_of(figure)
 
 
+def draw_overview(road_map: RoadMap) -> tuple[Picture, Box]:
+    """With no key, so that the picture's edges are the box's."""
+    return draw_routes(road_map, [], [])[: INCHES * DPI], _square_around(road_map.lonlat)[0]
+
+
 def _square_around(lonlat: Floats) -> tuple[Box, float]:
     centre = (lonlat.min(axis=0) + lonlat.max(axis=0)) / 2
     width_m = 1.3 * float((np.ptp(lonlat, axis=0) * metres_per_degree(centre[1])).max()) + 200

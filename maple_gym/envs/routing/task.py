@@ -33,7 +33,7 @@ TRAINING = {"ppo for everybody": _WIDER, "maskable-ppo for everybody": _WIDER}
 
 
 class RoutingTask(SimulatorTask["RoutingSimulator"]):
-    """Implements `Task`. Its planner is exact."""
+    """Implements `Task` and `Mapped`. Its planner is exact."""
 
     instructions = Instructions.beside(__file__)
 
@@ -94,6 +94,15 @@ class RoutingTask(SimulatorTask["RoutingSimulator"]):
         return draw_routes(
             self._simulator.world.map, routes, named_or_numbered(trajectories, labels)
         )
+
+    def trip(self, origin: tuple[float, float], destination: tuple[float, float]) -> Start:
+        ends, world = {"origin": origin, "destination": destination}, self._simulator.world
+        return {name: list(world.on_main_network(name, point)) for name, point in ends.items()}
+
+    def overview(self) -> tuple[Picture, tuple[float, float, float, float]]:
+        from maple_gym.envs.routing.picture import draw_overview
+
+        return draw_overview(self._simulator.world.map)
 
     def draw_progress(self, episode: int) -> Picture:
         from maple_gym.envs.routing.picture import draw_routes

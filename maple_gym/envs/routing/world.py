@@ -94,6 +94,12 @@ class World:
             self._last_given = self._trip_between((origin, destination))
         return self._last_given
 
+    def on_main_network(self, name: str, point: Point) -> Point:
+        """The nearest from which every other such point can be reached, if there are any."""
+        spot = self._on_map(name, point)
+        main = self._nearest(point, self._core_segments) if self.graph.core.any() else spot
+        return self.point(main.node)
+
     def point(self, node: int) -> Point:
         longitude, latitude = self.map.lonlat[node].tolist()
         return latitude, longitude

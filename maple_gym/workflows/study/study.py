@@ -18,10 +18,11 @@ from pydantic import (
 )
 
 from maple_gym.core.errors import InputError, first_line, spelt, unknown
+from maple_gym.core.files import check_file
 from maple_gym.language import DEFAULT_MODEL
 from maple_gym.preferences.feedback import LONGEST_TEXT
 
-LARGEST_BYTES, MOST_RUNS, MOST_QUESTIONS = 1_000_000, 100_000, 100_000
+LARGEST_MB, MOST_RUNS, MOST_QUESTIONS = 1, 100_000, 100_000
 
 
 def the_fault(error: ValidationError) -> str:
@@ -169,11 +170,7 @@ class Study(_Table):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        name = f"The study {str(path)!r}"
-        if not path.is_file():
-            raise InputError(f"{name} does not exist.")
-        if path.stat().st_size > LARGEST_BYTES:
-            raise InputError(f"{name} is over the limit of {LARGEST_BYTES // 10**6} MB.")
+        name = check_file("study", path, LARGEST_MB)
         try:
             return cls.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
         except ValidationError as error:

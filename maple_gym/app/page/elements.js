@@ -1,0 +1,14 @@
+// Whatever comes from the server or the person enters the page as text, never as markup.
+
+export const $ = (id) => document.getElementById(id);
+
+export function make(tag, properties = {}, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}
+
+export function placed(element, shares) {
+  for (const [side, share] of Object.entries(shares)) element.style[side] = `${100 * share}%`;
+  return element;
+}

@@ -1,0 +1,80 @@
+"""The teaching page over HTTP. It hands views out and commands in, and decides nothing."""
+
+import secrets
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from pydantic import ValidationError
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.middleware.base import BaseHTTPMiddleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from maple_gym.workflows.board import Board, Command
+
+LARGEST_BYTES = 16_384  # of a command: its longest text, with every character escaped
+LONGEST_WAIT = 20  # seconds, for a new view
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def site(board: Board, preference: Path, token: str) -> Starlette:
+    """Everything lies under the token. A cookie would be sent to this machine's other ports."""
+
+    def view(request: Request) -> Response:
+        after = request.query_params.get("after", "")
+        version = int(after) if after.isdecimal() and len(after) < 10 else -1
+        return JSONResponse(board.view_after(version, LONGEST_WAIT))
+
+    async def command(request: Request) -> Response:
+        body = b""
+        async for chunk in request.stream():
+            if len(body := body + chunk) > LARGEST_BYTES:
+                return PlainTextResponse(f"The limit is {LARGEST_BYTES:,} bytes.", 413)
+        try:
+            taken = board.send(Command.model_validate_json(body))
+        except ValidationError as error:
+            return PlainTextResponse(f"{error.errors()[0]['msg']}.", 422)
+        return Response(status_code=204) if taken else PlainTextResponse("It has moved on.", 409)
+
+    async def picture(request: Request) -> Response:
+        if (jpeg := board.picture(request.path_params["name"])) is None:
+            return PlainTextResponse("There is no such picture.", 404)
+        return Response(jpeg, 200, {"Cache-Control": "private, max-age=3600"}, "image/jpeg")
+
+    def download(request: Request) -> Response:
+        if not preference.exists():
+            return PlainTextResponse("Nothing has been taught yet.", 404)
+        return Response(preference.read_bytes(), media_type="application/json")
+
+    async def guard(request: Request, go_on: Callable[[Request], Awaitable[Response]]) -> Response:
+        own, given = f"http://{request.headers['host']}", f"{request.scope['path']}/".split("/")[1]
+        if request.headers.get("origin", own) != own:
+            return PlainTextResponse("Other sites may not use this page.", 403)
+        if not secrets.compare_digest(given.encode(), token.encode()):
+            return PlainTextResponse("Open the whole address that maple-gym printed.", 403)
+        response = await go_on(request)
+        response.headers.setdefault("Cache-Control", "no-store")
+        response.headers.update(HEADERS)
+        return response
+
+    routes = [
+        Route("/view", view),
+        Route("/command", command, methods=["POST"]),
+        Route("/pictures/{name}", picture),
+        Route("/preference.json", download),
+        Mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True)),
+    ]
+    guards = [
+        Middleware(TrustedHostMiddleware, ["127.0.0.1", "localhost"], www_redirect=False),
+        Middleware(BaseHTTPMiddleware, guard),
+    ]
+    return Starlette(routes=[Mount(f"/{token}", routes=routes)], middleware=guards)

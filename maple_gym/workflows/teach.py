@@ -1,0 +1,49 @@
+"""Let a person teach a preference, or carry on with one."""
+
+import os
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from maple_gym.core.errors import InputError
+from maple_gym.core.files import sole_writer
+from maple_gym.language import DEFAULT_MODEL
+from maple_gym.preferences.learner import Maple
+from maple_gym.preferences.saved import SavedPreference
+from maple_gym.workflows.environments import make_single
+from maple_gym.workflows.lesson import Page
+
+
+def teach(
+    env_id: str,
+    out: str | os.PathLike[str],
+    page: Page,
+    *,
+    options: Mapping[str, Any] | None = None,
+    instruction: str = "",
+    model: str = DEFAULT_MODEL,
+    seed: int = 0,
+) -> Maple:
+    """Return when the person finishes. The `page` is `maple_gym.BrowserTeacher`, or the like.
+
+    If `out` exists it is carried on, with the options and the model that it names unless others
+    are given.
+    """
+    path = Path(out)
+    if path.is_dir():
+        raise InputError(f"{str(path)!r} is a folder. Name a file, such as preference.json.")
+    with sole_writer(path.parent, path.name):
+        saved = SavedPreference.read(path) if path.exists() else None
+        if saved and instruction and instruction != saved.instruction:
+            raise InputError(f"{str(path)!r} was begun with another instruction. Drop this one.")
+        if saved and not options and saved.environment.id.lower() == env_id.lower():
+            options = saved.environment.options
+        with closing(make_single(env_id, options or {})) as env:
+            if saved:
+                learner = Maple.load(path, env, model=None if model == DEFAULT_MODEL else model)
+            else:
+                learner = Maple(env, instruction, seed=seed, model=model)
+            with page(learner, path) as lesson:
+                lesson.give()
+    return learner
