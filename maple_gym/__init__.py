@@ -23,7 +23,7 @@ from maple_gym.core.trajectory import Trajectory
 from maple_gym.preferences.feedback import Feedback, Query
 
 if TYPE_CHECKING:
-    from maple_gym import agents, wrappers
+    from maple_gym import agents, hints, wrappers
     from maple_gym.app.browser import BrowserTeacher
     from maple_gym.preferences.decisions import Decision
     from maple_gym.preferences.learner import Maple
@@ -58,6 +58,7 @@ __all__ = [
     "agents",
     "check_env",
     "envs",
+    "hints",
     "rollout",
     "task_of",
     "wrappers",
@@ -83,6 +84,6 @@ if Path(__file__).with_name("agents").is_file():
 def __getattr__(name: str) -> Any:
     if name in _LAZY:
         return getattr(import_module(_LAZY[name]), name)
-    if name in ("agents", "wrappers"):
+    if name in ("agents", "hints", "wrappers"):
         return import_module(f"maple_gym.{name}")
     raise AttributeError(f"module 'maple_gym' has no attribute {name!r}")

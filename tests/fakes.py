@@ -21,5 +21,8 @@ class KeywordModel:
     def answerable(self, question, asked, context):
         return True
 
+    def likelier(self, hint, first, second, background):
+        return "cannot tell"
+
     def degrees(self, statement, descriptions):
         return np.array([float(statement.split()[-1] in text) for text in descriptions])

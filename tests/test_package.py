@@ -12,6 +12,7 @@ from maple_gym.app.cli import app
 from maple_gym.workflows.board import Board, Command
 from tests.fakes import KeywordModel
 from tests.farms import csv, experiment, weather
+from tests.fleets import fleet_csv
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -44,11 +45,14 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monke
     monkeypatch.setattr("webbrowser.open", print)
     monkeypatch.chdir(tmp_path)
     if page.name != "language.md":  # the real models take seconds for each text
-        monkeypatch.setattr("maple_gym.language.EncoderModel", lambda name: KeywordModel())
+        monkeypatch.setattr("maple_gym.language.EncoderModel", lambda *_: KeywordModel())
     if page.name.startswith("crop"):
         request.getfixturevalue("few_seasons")
         experiment(tmp_path / "trial")
         (tmp_path / "station.csv").write_text(csv(weather()))
+    if page.name == "hints.md":
+        (tmp_path / "fleet.csv").write_text(fleet_csv(["vibrating", "smooth"], 50))
+        (tmp_path / "now.csv").write_text(fleet_csv(["vibrating"], 3))
     text, names = page.read_text(encoding="utf-8"), {}
     for block, name in re.findall(r"```\w+\n(# (\w+\.\w+)\n.*?)```", text, re.DOTALL):
         Path(name).write_text(block)

@@ -5,7 +5,7 @@ import sys
 import warnings
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -196,6 +196,33 @@ def bench(
             f"{results.failed} of the runs failed, and their files in {out / 'runs'} have the "
             "tracebacks. The same command tries them again."
         )
+
+
+@app.command()
+def hint(
+    histories: Annotated[Path, Argument(metavar="HISTORY.csv", help="Other machines' records.")],
+    current: Annotated[Path | None, Option(metavar="NOW.csv", help="This machine's.")] = None,
+    hint: Annotated[str, Option(help="What you have noticed about it, in plain English.")] = "",
+    problem: Annotated[
+        Path | None, Option(metavar="FILE", help="Another MDP, in TOML.", show_default="a machine")
+    ] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw it in a new .png file.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON in place of words.")] = False,
+    noise: Annotated[
+        Literal["learned", "uniform"], Option(help="What other kinds are taken to be.")
+    ] = "learned",
+    kappa: Annotated[
+        float | None, Option(help="The score of even odds.", show_default="the mean")
+    ] = None,
+    model: Model = DEFAULT_MODEL,
+    seed: Annotated[int, Option(min=0, help="For the pairs that are judged, and the EM.")] = 0,
+) -> None:
+    """Estimate dynamics from a hint and records of trajectory,state,action, and give the policy."""
+    from maple_gym.workflows.hint import hint as estimate
+
+    settings: dict[str, Any] = {"model": model, "noise": noise, "kappa": kappa, "seed": seed}
+    found = estimate(histories, current, hint, problem=problem, plot=plot, **settings)
+    print(json.dumps(found.as_json()) if as_json else found)
 
 
 @app.command()

@@ -17,3 +17,8 @@ gym.register(
     entry_point="maple_gym.envs.crop.env:DSSATCropEnv",
     vector_entry_point="maple_gym.envs.crop.env:DSSATCropVectorEnv",
 )
+gym.register(
+    "MachineMaintenance-v0",
+    entry_point="maple_gym.envs.maintenance.env:MaintenanceEnv",
+    vector_entry_point="maple_gym.envs.maintenance.env:MaintenanceVectorEnv",
+)

@@ -5,7 +5,14 @@ from maple_gym.language.chat import LOCAL, ChatModel
 from maple_gym.language.embeddings import embed
 from maple_gym.language.encoders import EncoderModel
 from maple_gym.language.hub import DEFAULT_MODEL
-from maple_gym.language.interface import Context, LanguageModel, Precedent, Question, Reading
+from maple_gym.language.interface import (
+    Context,
+    Judgement,
+    LanguageModel,
+    Precedent,
+    Question,
+    Reading,
+)
 from maple_gym.language.server import KNOWN
 
 __all__ = [
@@ -13,6 +20,7 @@ __all__ = [
     "ChatModel",
     "Context",
     "EncoderModel",
+    "Judgement",
     "LanguageModel",
     "Precedent",
     "Question",

@@ -16,7 +16,7 @@ from maple_gym.core.arrays import Floats
 from maple_gym.core.errors import InputError, UnavailableError, check_count
 from maple_gym.core.files import cache_folder, write_text
 from maple_gym.language import local, prompts
-from maple_gym.language.interface import Context, Precedent, Question, Reading
+from maple_gym.language.interface import Context, Judgement, Precedent, Question, Reading
 from maple_gym.language.prompts import Messages
 from maple_gym.language.server import Server
 
@@ -72,6 +72,10 @@ class ChatModel:
     def degrees(self, statement: str, descriptions: Sequence[str]) -> Floats:
         asks = (prompts.for_degree(statement, description) for description in descriptions)
         return np.array([self._ask(p, prompts.Degree.model_validate_json)[0].degree for p in asks])
+
+    def likelier(self, hint: str, first: str, second: str, background: str) -> Judgement:
+        prompt = prompts.for_comparison(hint, first, second, background)
+        return self._ask(prompt, prompts.Comparison.model_validate_json)[0].likelier
 
     def _ask(self, messages: Messages, parse: Callable[[str], T], samples: int = 1) -> list[T]:
         """The samples that made sense, of which there is at least one."""

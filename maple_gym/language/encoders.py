@@ -20,7 +20,7 @@ from maple_gym.core.files import cached_json, digest
 from maple_gym.language.embeddings import by_analogy, embed
 from maple_gym.language.entailment import log_odds
 from maple_gym.language.hub import DEFAULT_MODEL, identity
-from maple_gym.language.interface import Context, Precedent, Question, Reading
+from maple_gym.language.interface import Context, Judgement, Precedent, Question, Reading
 
 CLAUSE_END = re.compile(r"(?<=[.!?;])\s+|\n\s*|, (?:and|but|though|so) ")
 MOST_CLAUSES = 12  # more are read in groups
@@ -30,6 +30,9 @@ UNRELATED, RELATED = 0.2, 0.35  # a text's greatest cosine with a concept or an 
 ON_THE_SUBJECT = 0.48  # a clause's cosine with a concept, above which that concept captures it
 DENIED, NOT_WANTED = 1.0, -2.0  # log-odds
 RANGE = 0.3  # either side of a weight
+BESIDE_THE_POINT = -6.0  # log-odds, below which they differ only by chance
+OMENS = ("There is a problem.", "It works well.")
+FAINT, PLAIN, TELLING = 1.0, 3.0, 1.5  # log-odds: of no omen, of a sure one, and between two fits
 
 
 class _Clause(NamedTuple):
@@ -66,6 +69,20 @@ class EncoderModel:
 
     def degrees(self, statement: str, descriptions: Sequence[str]) -> Floats:
         return _sigmoid(np.concatenate([log_odds(self.name, d, statement) for d in descriptions]))
+
+    def likelier(self, hint: str, first: str, second: str, background: str) -> Judgement:
+        lead = self._fit(hint, first) - self._fit(hint, second)
+        return "cannot tell" if abs(lead) < TELLING else "first" if lead > 0 else "second"
+
+    def _fit(self, hint: str, description: str) -> float:
+        """Whether each follows from the other, and whether both bode well or ill.
+
+        A symptom such as "it vibrates" entails no failure, but it does suggest a problem.
+        """
+        ours, theirs = (-np.diff(log_odds(self.name, t, *OMENS))[0] for t in (hint, description))
+        omen = np.sign(ours) * np.interp(abs(ours), [FAINT, PLAIN], [0, 1])
+        both = [log_odds(self.name, description, hint), log_odds(self.name, hint, description)]
+        return float(np.maximum(both, BESIDE_THE_POINT).sum() + omen * theirs) / 2
 
     def _recall(self, text: str, context: Context) -> tuple[list[float], list[str]]:
         concepts = [(concept.name, concept.description) for concept in context.concepts]

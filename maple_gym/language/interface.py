@@ -1,11 +1,13 @@
 """What the learner needs of a language model."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from maple_gym.core.arrays import Floats
 from maple_gym.core.concept import Concept
 from maple_gym.core.instructions import Example
+
+Judgement = Literal["first", "second", "cannot tell"]
 
 
 class Context(NamedTuple):
@@ -58,3 +60,6 @@ class LanguageModel(Protocol):
 
     def degrees(self, statement: str, descriptions: Sequence[str]) -> Floats:
         """How true a statement is of each trajectory so described, from 0 to 1."""
+
+    def likelier(self, hint: str, first: str, second: str, background: str) -> Judgement:
+        """Which of two systems so described is likelier to be the one that the hint is about."""

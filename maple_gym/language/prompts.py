@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from maple_gym.core.concept import relative_weights
-from maple_gym.language.interface import Context, Precedent, Question
+from maple_gym.language.interface import Context, Judgement, Precedent, Question
 
 Messages = list[dict[str, str]]
 Share = Annotated[float, Field(ge=0, le=1, strict=True)]
@@ -37,6 +37,10 @@ class Verdict(BaseModel):
 
 class Degree(BaseModel):
     degree: Share
+
+
+class Comparison(BaseModel):
+    likelier: Judgement
 
 
 def for_weights(texts: Sequence[str], context: Context, ranges: bool) -> Messages:
@@ -77,6 +81,18 @@ def for_degree(statement: str, description: str) -> Messages:
         '{"degree": a number from 0 (false) to 1 (entirely true)}',
     )
     return [*opening, _data({"episode": description, "statement": statement})]
+
+
+def for_comparison(hint: str, first: str, second: str, background: str) -> Messages:
+    opening = _opening(
+        "Given a hint about a system, judge which of two records is likelier to come from a system "
+        "of the same kind.",
+        '{"likelier": "first", "second" or "cannot tell"}',
+    )
+    return [
+        *opening,
+        _data({"background": background, "hint": hint, "first": first, "second": second}),
+    ]
 
 
 def after_fault(messages: Messages, attempt: int, fault: str) -> Messages:

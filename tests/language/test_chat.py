@@ -69,6 +69,13 @@ def test_other_settings_and_further_samples_are_asked_for_anew(chat):
         assert len(chat.requests) == requests
 
 
+def test_a_comparison_is_asked_again_until_it_is_one_of_the_three_answers(chat):
+    chat.script = ['{"likelier": "both"}', '{"likelier": "second"}']
+    assert ChatModel(chat.model).likelier("It shakes.", "Calm.", "Worn.", "A press.") == "second"
+    asked = json.loads(chat.requests[0][1]["messages"][-1]["content"])
+    assert list(asked.values()) == ["A press.", "It shakes.", "Calm.", "Worn."]
+
+
 def test_wrapped_replies_ranges_verdicts_and_degrees(chat):
     model = ChatModel(chat.model, samples=1)
     chat.script = [f"<think>{{hm}}</think>Here:\n```json\n{SAFE}\n```"]

@@ -30,7 +30,15 @@ from maple_gym.core.errors import (
 )
 from maple_gym.core.files import digest
 from maple_gym.core.instructions import Person
-from maple_gym.language import Context, LanguageModel, Precedent, Question, Reading, model_named
+from maple_gym.language import (
+    Context,
+    Judgement,
+    LanguageModel,
+    Precedent,
+    Question,
+    Reading,
+    model_named,
+)
 from maple_gym.preferences.saved import SavedTrajectory
 from maple_gym.workflows.study.catalogue import home_of, method_named, teacher_named
 from maple_gym.workflows.study.places import Place, data_digest, environment_source, place_for
@@ -149,6 +157,9 @@ class _Strict:
 
     def degrees(self, statement: str, descriptions: Sequence[str]) -> Floats:
         return self.model.degrees(statement, descriptions)
+
+    def likelier(self, hint: str, first: str, second: str, background: str) -> Judgement:
+        return self.model.likelier(hint, first, second, background)
 
     def _others(self, context: Context) -> Context:
         own = (self.person.clear, self.person.natural)

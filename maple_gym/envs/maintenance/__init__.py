@@ -1,0 +1,1 @@
+"""MachineMaintenance-v0: a machine that wears, and can be maintained."""

@@ -1,0 +1,44 @@
+"""The two entry points of MachineMaintenance-v0."""
+
+from typing import Any
+
+from maple_gym.core.arrays import Bools
+from maple_gym.core.single import DiscreteEnv
+from maple_gym.core.vector import DiscreteBatchEnv
+from maple_gym.envs.maintenance.simulator import MaintenanceSimulator
+
+
+class MaintenanceEnv(DiscreteEnv):
+    """A machine wears through five states, from good condition to failed.
+
+    **Observation.** Six floats: the state, one-hot, and the share of the steps that is left.
+
+    **Action.** `Discrete(2)`: N, do nothing; M, maintain.
+
+    **Reward.** Always 0. `info["concepts"]` holds the step's uptime, maintenance and failure.
+
+    **End.** The episode terminates after 50 steps. There is no goal.
+
+    Args:
+        kernel: "ordinary", "smooth", "vibrating" or "stubborn"; or the chances of each next state,
+            as `{"N": 5×5, "M": 5×5}` or an array of both.
+        render_mode: "rgb_array" for the wear so far.
+    """
+
+    def __init__(self, render_mode: str | None = None, **options: Any) -> None:
+        super().__init__(MaintenanceSimulator(1, options), render_mode)
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        result = super().step(action)
+        del result[-1]["is_success"]
+        return result
+
+
+class MaintenanceVectorEnv(DiscreteBatchEnv):
+    """`num_envs` machines. The options are those of `MaintenanceEnv`."""
+
+    def _make_simulator(self, size: int, options: dict[str, Any]) -> MaintenanceSimulator:
+        return MaintenanceSimulator(size, options)
+
+    def _news(self, moved: Bools) -> dict[str, Any]:
+        return {}

@@ -1,0 +1,20 @@
+"""Learning dynamics from a hint: Chen and Al Kontar's *Speak to the Policy*."""
+
+from maple_gym.hints.dynamics import Dynamics, learn_dynamics
+from maple_gym.hints.em import Mixture, fit_mixture
+from maple_gym.hints.families import Gaussian
+from maple_gym.hints.histories import Histories
+from maple_gym.hints.judging import hint_priors
+from maple_gym.hints.problem import Problem, Trait
+
+__all__ = [
+    "Dynamics",
+    "Gaussian",
+    "Histories",
+    "Mixture",
+    "Problem",
+    "Trait",
+    "fit_mixture",
+    "hint_priors",
+    "learn_dynamics",
+]

@@ -1,0 +1,124 @@
+"""A finite MDP whose reward is known, and whose dynamics are not."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from maple_gym.core.arrays import Floats
+from maple_gym.core.errors import InputError, check_share, first_line, spelt
+from maple_gym.core.files import check_file
+
+Names = Sequence[str] | Mapping[str, str]
+MOST_STATES, MOST_ACTIONS, LARGEST_DISCOUNT = 100, 20, 0.9999
+PSEUDOCOUNT = 0.1  # without one, a transition that the first estimate lacks is ruled out for ever
+KEYS = ("states", "actions", "reward", "discount", "background")
+
+
+class Trait(NamedTuple):
+    """A way in which one system differs from others, for a language model to read.
+
+    Attributes:
+        amounts: (actions, states, states) How much of it each transition shows.
+        high: A sentence that is true of a system with much of it.
+        low: One that is true with little.
+    """
+
+    amounts: Floats
+    high: str
+    low: str
+
+
+class Problem:
+    """States and actions by name, and what each step is worth.
+
+    Args:
+        states: Their names, or `{name: meaning}`. A history may give either.
+        actions: Likewise.
+        reward: For each action by name, the reward in each state.
+        background: What a chat model is told of the problem.
+        traits: How histories are put into words. By default, by how well the system does after
+            each action, and by how often it reaches each state.
+        pseudocounts: (actions, states, states) The Dirichlet prior of each row of the kernel.
+    """
+
+    def __init__(
+        self,
+        states: Names,
+        actions: Names,
+        reward: Mapping[str, Sequence[float]],
+        discount: float = 0.95,
+        background: str = "",
+        *,
+        traits: Sequence[Trait] = (),
+        pseudocounts: Floats | float = PSEUDOCOUNT,
+    ) -> None:
+        self.states = _meanings("state", states, MOST_STATES)
+        self.actions = _meanings("action", actions, MOST_ACTIONS)
+        self.shape = (len(self.actions), len(self.states), len(self.states))
+        self.reward = self._table(reward)  # (states, actions)
+        check_share("discount", discount)
+        if discount > LARGEST_DISCOUNT:
+            raise InputError(f"discount must be at most {LARGEST_DISCOUNT}, not {discount}.")
+        self.discount, self.background = discount, str(background)
+        self.traits = traits or self._plain_traits()
+        self.pseudocounts = np.broadcast_to(pseudocounts, self.shape)
+        if not (self.pseudocounts > 0).all():
+            raise InputError("Every pseudocount must be above 0.")
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """From a TOML file with the first five arguments."""
+        name = check_file("problem", path, 1)
+        try:
+            table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{name} is not TOML in UTF-8 ({first_line(error)}).") from error
+        arguments = {spelt("key", key, KEYS): value for key, value in table.items()}
+        if lacking := [key for key in KEYS[:3] if key not in arguments]:
+            raise InputError(f"{name} has no {' or '.join(lacking)}.")
+        return cls(**arguments)
+
+    def _table(self, reward: Any) -> Floats:
+        rows = reward.items() if isinstance(reward, Mapping) else ()
+        named = {spelt("action", action, self.actions): row for action, row in rows}
+        try:
+            table = np.array([named[action] for action in self.actions], np.float64)
+        except (KeyError, TypeError, ValueError):
+            table = np.zeros(0)
+        if table.shape != self.shape[:2] or not np.isfinite(table).all():
+            raise InputError(
+                f"reward must give each of {', '.join(self.actions)} a list of "
+                f"{len(self.states)} numbers, one a state."
+            )
+        return table.T
+
+    def _plain_traits(self) -> list[Trait]:
+        worth, traits = self.reward.max(axis=1), []
+        for taken, action in zip(np.eye(len(self.actions)), self.actions.values(), strict=True):
+            sentences = (f"Things go {how} after “{action}”." for how in ("well", "badly"))
+            traits.append(Trait(taken[:, None, None] * worth, *sentences))
+        for reached, state in zip(np.eye(len(self.states)), self.states.values(), strict=True):
+            traits.append(Trait(reached, *(f"It is {how} {state}." for how in ("often", "rarely"))))
+        return traits
+
+
+def spelling(name: object) -> str:
+    """The same in any letter case and spacing, and for a whole number however it is written."""
+    with suppress(ValueError):
+        if (number := float(str(name).replace(",", "."))).is_integer() and abs(number) < 1e15:
+            return str(int(number))
+    return " ".join(str(name).casefold().split())
+
+
+def _meanings(kind: str, names: Any, most: int) -> dict[str, str]:
+    if isinstance(names, str) or not isinstance(names, Sequence | Mapping) or not names:
+        raise InputError(f"The {kind}s must be a list of names, or a table of their meanings.")
+    if len(names) > most:
+        raise InputError(f"There are {len(names):,} {kind}s; the limit is {most}.")
+    if len({spelling(name) for name in names} - {""}) < len(names):
+        raise InputError(f"Each {kind} needs a name of its own, whatever the letter case.")
+    return {str(name): str(names[name] if isinstance(names, Mapping) else name) for name in names}

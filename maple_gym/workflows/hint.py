@@ -1,0 +1,66 @@
+"""Estimate dynamics from CSV files and a hint. The problem is a machine's by default."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from maple_gym.core.errors import InputError
+from maple_gym.envs.maintenance import machine
+from maple_gym.hints import Dynamics, Histories, Problem, Trait, learn_dynamics
+from maple_gym.hints.em import Noise
+from maple_gym.hints.problem import PSEUDOCOUNT
+from maple_gym.language import DEFAULT_MODEL
+
+PathLike = str | os.PathLike[str]
+PRICES = (1.0, -2.0, -8.0)  # of a step's full output, a maintenance, and a step failed
+UNHEARD_OF = 0.001  # the pseudocount of mending by itself, or of being worn by maintenance
+
+
+def _maintenance() -> Problem:
+    wear = np.arange(len(machine.STATES))
+    running, tended = np.eye(len(machine.ACTIONS))[:, :, None, None]
+    worse = wear - wear[:, None]  # (states, next states)
+    return Problem(
+        {str(number): state for number, state in enumerate(machine.STATES)},
+        machine.ACTIONS,
+        dict(zip(machine.ACTIONS, (machine.AMOUNTS @ PRICES).T.tolist(), strict=True)),
+        background="A machine wears as it runs until it fails, and maintenance may restore it.",
+        traits=[
+            Trait(running * wear, "It wears out quickly.", "It stays in good condition for long."),
+            Trait(
+                running * (wear == machine.FAILED),
+                "It breaks down often.",
+                "It rarely breaks down.",
+            ),
+            Trait(tended * (wear > 0), "Repairs often fail to fix it.", "Repairs work well on it."),
+        ],
+        pseudocounts=np.where([worse >= 0, worse <= 0], PSEUDOCOUNT, UNHEARD_OF),
+    )
+
+
+MAINTENANCE = _maintenance()
+
+
+def hint(
+    histories: PathLike,
+    current: PathLike | None = None,
+    text: str = "",
+    *,
+    problem: PathLike | None = None,
+    plot: PathLike | None = None,
+    model: str = DEFAULT_MODEL,
+    noise: Noise = "learned",
+    kappa: float | None = None,
+    seed: int = 0,
+) -> Dynamics:
+    """Every trajectory in the file `current` is this system's. `plot` is a new PNG file."""
+    if plot is not None and (Path(plot).exists() or Path(plot).suffix.lower() != ".png"):
+        raise InputError(f"The plot needs the name of a new .png file, not {str(plot)!r}.")
+    mdp = MAINTENANCE if problem is None else Problem.read(Path(problem))
+    own = Histories.of(mdp, []) if current is None else Histories.read(mdp, Path(current))
+    others = Histories.read(mdp, Path(histories))
+    found = learn_dynamics(mdp, others, own, text, model=model, noise=noise, kappa=kappa, seed=seed)
+    if plot is not None:
+        found.save(plot)
+    return found
