@@ -19,7 +19,7 @@ from maple_gym.hints import Histories, fit_mixture, learn_dynamics
 from maple_gym.hints.families import Kernels
 from maple_gym.workflows.hint import MAINTENANCE
 
-SEEDS, HISTORIES, LENGTH = 50, 40, 200
+SEEDS, HISTORIES = 50, 40
 HABIT = np.array([0.05, 0.1, 0.25, 0.5, 0.8])  # the recorded chance of maintenance in each state
 HINTS = {
     "tune": {
@@ -54,11 +54,18 @@ HINTS = {
     },
 }
 OPPOSITE = {"vibrating": "smooth", "smooth": "vibrating", "stubborn": "mendable"}
-FLEETS = {  # its kinds, those that ours takes in turn, and our own steps
-    "four kinds, 20 steps": (list(KINDS), list(OPPOSITE), 20),
-    "two kinds, 3 steps": (["vibrating", "smooth"], ["vibrating", "smooth"], 3),
-    "four kinds, 200 steps": (list(KINDS), list(OPPOSITE), 200),
-    "none like ours, 200 steps": (["ordinary", "stubborn"], ["vibrating", "smooth"], 200),
+FLEETS = {  # its kinds, those that ours takes in turn, our own steps, and each history's
+    "four kinds, 20 steps": (list(KINDS), list(OPPOSITE), 20, 200),
+    "two kinds, 3 steps": (["vibrating", "smooth"], ["vibrating", "smooth"], 3, 200),
+    "four kinds, 200 steps": (list(KINDS), list(OPPOSITE), 200, 200),
+    "none like ours, 200 steps": (["ordinary", "stubborn"], ["vibrating", "smooth"], 200, 200),
+    "four kinds, 20 steps, long histories": (list(KINDS), list(OPPOSITE), 20, 1000),
+    "two kinds, 3 steps, long histories": (
+        ["vibrating", "smooth"],
+        ["vibrating", "smooth"],
+        3,
+        1000,
+    ),
 }
 
 
@@ -89,11 +96,12 @@ def regret(kernel: Any, true: Any) -> float:
 
 def compare(fleet: str, seed: int, hints: dict[str, list[str]]) -> dict[str, list[float]]:
     """Each method's kernel error, its regret, and how far it leans to the opposite kind."""
-    (kinds, ours, steps), rng = FLEETS[fleet], np.random.default_rng(seed)
+    (kinds, ours, steps, length), rng = FLEETS[fleet], np.random.default_rng(seed)
     kind, turn = ours[seed % len(ours)], seed // len(ours)
-    others = histories([KINDS[kinds[k % len(kinds)]] for k in range(HISTORIES)], LENGTH, rng)
+    others = histories([KINDS[kinds[k % len(kinds)]] for k in range(HISTORIES)], length, rng)
     own, true = histories([KINDS[kind]], steps, rng), KINDS[kind]
     right, wrong = (hints[k][turn % len(hints[k])] for k in (kind, OPPOSITE[kind]))
+    is_ours = np.array([kinds[k % len(kinds)] == kind for k in range(HISTORIES)])
     means = Kernels(MAINTENANCE.pseudocounts).means
     kernels = {
         "own data only": means(own.counts.toarray())[0],
@@ -104,6 +112,7 @@ def compare(fleet: str, seed: int, hints: dict[str, list[str]]) -> dict[str, lis
         "uniform noise, the hint": learn_dynamics(
             MAINTENANCE, others, own, right, noise="uniform"
         ).kernel,
+        "the right histories": means(own.counts.toarray() + is_ours @ others.counts)[0],
         "the true kernel": true,
     }
     away = (KINDS.get(OPPOSITE[kind], KINDS["ordinary"]) - true).ravel()

@@ -13,7 +13,7 @@ from maple_gym.core.errors import InputError, check_share, first_line, spelt
 from maple_gym.core.files import check_file
 
 Names = Sequence[str] | Mapping[str, str]
-MOST_STATES, MOST_ACTIONS, LARGEST_DISCOUNT = 100, 20, 0.9999
+MOST_STATES, MOST_ACTIONS, LARGEST_DISCOUNT = 100, 20, 0.999
 PSEUDOCOUNT = 0.1  # without one, a transition that the first estimate lacks is ruled out for ever
 KEYS = ("states", "actions", "reward", "discount", "background")
 

@@ -100,7 +100,7 @@ def belief_of(learner: Maple) -> View:
 def training_command(env_id: str, task: Task, preference: Path) -> str:
     """Quoted for this system's shell."""
     words = ["maple-gym", "train", env_id, "--preference", str(preference)]
-    for name, value in task.options.items() if env_id == task.id else ():
+    for name, value in task.options.items() if env_id.lower() == task.id.lower() else ():
         words += ["--option", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
     join = subprocess.list2cmdline if os.name == "nt" else shlex.join
     return join([*words, "--out", f"runs/{preference.stem}"])

@@ -8,9 +8,7 @@ import threading
 import time
 import traceback
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -20,27 +18,12 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from maple_gym.agents.devices import one_thread
-from maple_gym.core.arrays import Floats
-from maple_gym.core.errors import (
-    InputError,
-    MapleError,
-    MapleWarning,
-    UnavailableError,
-    first_line,
-)
+from maple_gym.core.errors import InputError, MapleWarning, first_line
 from maple_gym.core.files import digest
-from maple_gym.core.instructions import Person
-from maple_gym.language import (
-    Context,
-    Judgement,
-    LanguageModel,
-    Precedent,
-    Question,
-    Reading,
-    model_named,
-)
+from maple_gym.language import model_named
 from maple_gym.preferences.saved import SavedTrajectory
 from maple_gym.workflows.study.catalogue import home_of, method_named, teacher_named
+from maple_gym.workflows.study.model import StrictModel
 from maple_gym.workflows.study.places import Place, data_digest, environment_source, place_for
 from maple_gym.workflows.study.runs import Outcome, Run, SavedExchange, Score
 from maple_gym.workflows.study.scoring import Examiner
@@ -97,7 +80,7 @@ def trial_of(run: Run, place: Place) -> Trial:
     habits = ({"explain": 0} if run.words == "none" else {}) | run.teacher.settings
     teacher = teacher_named(run.teacher.use, habits, place.task, run.person, place.pool, theirs)
     instruction = "" if run.words == "none" else getattr(run.person, run.words)
-    model = _Strict(model_named(run.model), run.person)
+    model = StrictModel(model_named(run.model), run.person)
     return Trial(
         place.env, instruction, model, place.pool, place.same_start, ours, run.budgets, teacher
     )
@@ -131,47 +114,6 @@ def _conduct(run: Run) -> tuple[list[Score], list[SavedExchange]]:
         )
         for kind, shown, said in trial.exchanges
     ]
-
-
-@dataclass(frozen=True)
-class _Strict:
-    """A language model that is never shown this person as an example, and whose failure is final.
-
-    A learner would carry on without it, and be scored as if it had not.
-    """
-
-    model: LanguageModel
-    person: Person
-
-    @property
-    def name(self) -> str:
-        return self.model.name
-
-    def read(self, texts: Sequence[str], context: Context, ranges: bool = False) -> Reading:
-        with _failing_for_good():
-            return self.model.read(texts, self._others(context), ranges)
-
-    def answerable(self, question: Question, asked: Sequence[Precedent], context: Context) -> bool:
-        with _failing_for_good():
-            return self.model.answerable(question, asked, self._others(context))
-
-    def degrees(self, statement: str, descriptions: Sequence[str]) -> Floats:
-        return self.model.degrees(statement, descriptions)
-
-    def likelier(self, hint: str, first: str, second: str, background: str) -> Judgement:
-        return self.model.likelier(hint, first, second, background)
-
-    def _others(self, context: Context) -> Context:
-        own = (self.person.clear, self.person.natural)
-        return context._replace(examples=[one for one in context.examples if one.text not in own])
-
-
-@contextmanager
-def _failing_for_good() -> Iterator[None]:
-    try:
-        yield
-    except UnavailableError as error:
-        raise MapleError(str(error)) from error
 
 
 @cache
