@@ -99,7 +99,8 @@ class Trial:
         """Which is better? They may be whole trajectories, or segments."""
         self._check_budget()
         told = self._teacher(query)
-        self.exchanges.append(Exchange("comparison", (query.first, query.second), vars(told)))
+        said = {key: getattr(told, key) for key in ("choice", "explanation", "difficulty")}
+        self.exchanges.append(Exchange("comparison", (query.first, query.second), said))
         return told
 
     def demonstrate(self, start: Start) -> Trajectory:
