@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import tomllib
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -12,7 +13,7 @@ from typing import Any, BinaryIO
 from platformdirs import user_cache_dir
 
 from maple_gym.core.arrays import Picture
-from maple_gym.core.errors import InputError
+from maple_gym.core.errors import InputError, first_line
 
 
 def cache_folder() -> Path:
@@ -28,6 +29,15 @@ def check_file(kind: str, path: Path, megabytes: int) -> str:
     if path.stat().st_size > megabytes * 10**6:
         raise InputError(f"{name} is over the limit of {megabytes} MB.")
     return name
+
+
+def read_toml(kind: str, path: Path) -> dict[str, Any]:
+    """A user's, of at most 1 MB."""
+    name = check_file(kind, path, 1)
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name} is not TOML in UTF-8 ({first_line(error)}).") from error
 
 
 def digest(*parts: object) -> str:

@@ -1,6 +1,5 @@
 """A finite MDP whose reward is known, and whose dynamics are not."""
 
-import tomllib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,8 +8,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from maple_gym.core.arrays import Floats
-from maple_gym.core.errors import InputError, check_share, first_line, spelt
-from maple_gym.core.files import check_file
+from maple_gym.core.errors import InputError, check_share, spelt
+from maple_gym.core.files import read_toml
 
 Names = Sequence[str] | Mapping[str, str]
 MOST_STATES, MOST_ACTIONS, LARGEST_DISCOUNT = 100, 20, 0.999
@@ -72,14 +71,10 @@ class Problem:
     @classmethod
     def read(cls, path: Path) -> Self:
         """From a TOML file with the first five arguments."""
-        name = check_file("problem", path, 1)
-        try:
-            table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{name} is not TOML in UTF-8 ({first_line(error)}).") from error
+        table = read_toml("problem", path)
         arguments = {spelt("key", key, KEYS): value for key, value in table.items()}
         if lacking := [key for key in KEYS[:3] if key not in arguments]:
-            raise InputError(f"{name} has no {' or '.join(lacking)}.")
+            raise InputError(f"The problem {str(path)!r} has no {' or '.join(lacking)}.")
         return cls(**arguments)
 
     def _table(self, reward: Any) -> Floats:

@@ -1,7 +1,6 @@
 """The study file."""
 
 import re
-import tomllib
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -17,12 +16,12 @@ from pydantic import (
     model_validator,
 )
 
-from maple_gym.core.errors import InputError, first_line, spelt, unknown
-from maple_gym.core.files import check_file
+from maple_gym.core.errors import InputError, spelt, unknown
+from maple_gym.core.files import read_toml
 from maple_gym.language import DEFAULT_MODEL
 from maple_gym.preferences.feedback import LONGEST_TEXT
 
-LARGEST_MB, MOST_RUNS, MOST_QUESTIONS = 1, 100_000, 100_000
+MOST_RUNS, MOST_QUESTIONS = 100_000, 100_000
 
 
 def the_fault(error: ValidationError) -> str:
@@ -170,10 +169,7 @@ class Study(_Table):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        name = check_file("study", path, LARGEST_MB)
         try:
-            return cls.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+            return cls.model_validate(read_toml("study", path))
         except ValidationError as error:
             raise InputError(f"In {path.name}: {the_fault(error)}") from error
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{name} is not TOML in UTF-8 ({first_line(error)}).") from error
