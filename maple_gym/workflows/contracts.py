@@ -8,7 +8,10 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
+from functools import partial
 from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import cloudpickle
@@ -119,10 +122,13 @@ def subprocess_workers(make: Make) -> str | None:
     if reason := _beyond_sb3(make()):
         return reason
     program = "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
-    program += f"import {__name__} as c; c.compare_workers(pickle.load(sys.stdin.buffer))"
-    sent = pickle.dumps(sys.path) + cloudpickle.dumps(make)
-    done = subprocess.run([sys.executable, "-c", program], input=sent, capture_output=True)
-    cause = re.search(r"^Traceback.*\n(?: .*\n)*(.*)", done.stderr.decode(errors="replace"), re.M)
+    program += f"import {__name__} as c; c.compare_workers(*pickle.load(sys.stdin.buffer))"
+    with TemporaryDirectory() as folder:
+        logs = [Path(folder, "first"), Path(folder, "second")]
+        sent = pickle.dumps(sys.path) + cloudpickle.dumps((make, logs))
+        done = subprocess.run([sys.executable, "-c", program], input=sent, capture_output=True)
+        said = b"\n".join([*(log.read_bytes() for log in logs if log.exists()), done.stderr])
+    cause = re.search(r"^Traceback.*\n(?: .*\n)*(.*)", said.decode(errors="replace"), re.M)
     _require(done.returncode == 0, cause[1] if cause else f"it exits with {done.returncode}")
     return None
 
@@ -160,11 +166,16 @@ CHECKS: tuple[Callable[[Make], str | None], ...] = (
 )
 
 
-def compare_workers(make: Make) -> None:
+def compare_workers(make: Make, logs: list[Path]) -> None:
     from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
+    def logged(log: Path) -> gym.Env[Any, Any]:
+        """On one stream, the tracebacks of workers that fail together would interleave."""
+        sys.stderr = log.open("w", buffering=1, encoding="utf-8")
+        return make()
+
     runs = []
-    for envs in (SubprocVecEnv([make] * 2), DummyVecEnv([make] * 2)):
+    for envs in (SubprocVecEnv([partial(logged, log) for log in logs]), DummyVecEnv([make] * 2)):
         envs.seed(SEED)
         policy = uniform(envs.action_space, np.random.default_rng(SEED))
         steps: list[Any] = [envs.reset(), task_of(envs).concepts]
