@@ -1,7 +1,6 @@
 """All that an agent has learned, as a file of arrays and JSON. It holds no pickle."""
 
 import json
-import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from stable_baselines3.common.save_util import recursive_getattr
 from maple_gym.agents.relabel import make_room_for_concepts
 from maple_gym.agents.replay import COLUMNS
 from maple_gym.core.errors import InputError, first_line
-from maple_gym.core.files import atomic_write
+from maple_gym.core.files import atomic_write, read_arrays
 from maple_gym.wrappers.infos import taken
 
 VERSION = 1
@@ -66,12 +65,12 @@ def restore_snapshot(path: Path, agent: Any, purpose: dict[str, Any]) -> None:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        with np.load(path) as file:
-            return json.loads(
-                file["state"].item(),
-                object_hook=lambda d: file[f"arr_{d['array']}"] if d.keys() == {"array"} else d,
-            )
-    except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        arrays = read_arrays(path)
+        return json.loads(
+            arrays["state"].item(),
+            object_hook=lambda d: arrays[f"arr_{d['array']}"] if d.keys() == {"array"} else d,
+        )
+    except (ValueError, KeyError) as error:
         raise InputError(
             f"{str(path)!r} is not a whole checkpoint ({first_line(error)}). Move it away."
         ) from error

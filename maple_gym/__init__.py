@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from maple_gym.workflows.conformance import check_env
     from maple_gym.workflows.study.trial import Estimate, Trial
 
-__version__ = "0.1.0.dev0"
+__version__ = "0.1.0"
 
 __all__ = [
     "BrowserTeacher",

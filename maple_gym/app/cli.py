@@ -13,6 +13,7 @@ from typer import Argument, Option
 from maple_gym import __version__
 from maple_gym.app.arguments import parse_options, parse_shard, parse_weights
 from maple_gym.core.errors import InputError, MapleError, check_choice
+from maple_gym.core.tables import aligned
 from maple_gym.language import DEFAULT_MODEL
 
 app = typer.Typer(
@@ -125,7 +126,7 @@ def train(
     rows = results["evaluation"]
     columns = list(rows["agent"])
     figures = ([name, *(f"{row[key]:.3f}" for key in columns)] for name, row in rows.items())
-    _print_table([["", *columns], *figures])
+    print(aligned([["", *columns], *figures]))
     if "advice" in results:
         print(f"Advice: {out / 'advice.csv'}")
     if rules:
@@ -169,7 +170,7 @@ def bench(
         bool, Option("--minari", help="Also export the trajectories and answers.")
     ] = False,
 ) -> None:
-    """Compare methods × environments × teachers × seeds, and write tables and figures."""
+    """Compare methods in a study, and write tables and figures."""
     share = parse_shard(shard)
     from maple_gym.workflows.bench import bench
     from maple_gym.workflows.study.report import table_of
@@ -180,9 +181,8 @@ def bench(
         _tell("\nStopped. Finished runs are stored; run the same command to carry on.")
         raise
     for section in results.sections:
-        print(section.title)
-        _print_table(table_of(section, section.at(results.study.tables_at), intervals=False))
-        print()
+        table = table_of(section, section.at(results.study.tables_at), intervals=False)
+        print(f"{section.title}\n{aligned(table)}\n")
     for dataset in results.datasets:
         print(f"Minari: {out / 'minari' / dataset}")
     if results.left:
@@ -217,7 +217,10 @@ def hint(
     model: Model = DEFAULT_MODEL,
     seed: Annotated[int, Option(min=0, help="For the pairs that are judged, and the EM.")] = 0,
 ) -> None:
-    """Estimate dynamics from a hint and records of trajectory,state,action, and give the policy."""
+    """Estimate dynamics from records and a hint, and give the policy.
+
+    Each file has the columns trajectory,state,action.
+    """
     from maple_gym.workflows.hint import hint as estimate
 
     settings: dict[str, Any] = {"model": model, "noise": noise, "kappa": kappa, "seed": seed}
@@ -254,7 +257,10 @@ def route(
     origin: Annotated[str, Option("--from", metavar="LAT,LON", help="Where to start.")],
     destination: Annotated[str, Option("--to", metavar="LAT,LON", help="Where to go.")],
     map: Annotated[
-        str | None, Option(help="A named map, a map file or a place name.", show_default="helsinki")
+        str | None,
+        Option(
+            help="A named map, a file or a place.", show_default="the preference's, or helsinki"
+        ),
     ] = None,
     weights: Annotated[
         str | None, Option(metavar=WEIGHTS, help="What matters.", show_default="time=1")
@@ -270,7 +276,7 @@ def route(
         Path | None, Option(metavar="FILE", help="A GeoTIFF or SRTM raster.")
     ] = None,
     out: Annotated[
-        Path | None, Option(metavar="FILE", help="Also write a .gpx, .png or .geojson file.")
+        list[Path] | None, Option(metavar="FILE", help="Also write a .gpx, .png or .geojson file.")
     ] = None,
 ) -> None:
     """Print the best route between two points, as a GeoJSON Feature."""
@@ -281,13 +287,34 @@ def route(
         destination,
         weights=parse_weights(weights),
         preference=preference,
-        out=out,
+        out=out or (),
         map=map,
-        avoid=",".join(avoid or []),
+        avoid=avoid and ",".join(avoid),
         bbox=bbox,
         elevation=elevation,
     )
     print(json.dumps(feature))
+
+
+@app.command()
+def advise(
+    experiment: Annotated[
+        Path | None, Argument(metavar="[FILEX]", help="Your field.", show_default="Gainesville")
+    ] = None,
+    treatment: Annotated[str | None, Option(help="Its number or name in that file.")] = None,
+    weights: Annotated[str | None, Option(metavar=WEIGHTS, help="What matters.")] = None,
+    preference: Preference = None,
+    option: Options = None,
+    seed: Annotated[int, Option(help="For the seasons that it is fitted to and tried on.")] = 0,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Also write a .csv file.")] = None,
+) -> None:
+    """Print a dated schedule of fertilizer or water for a maize field."""
+    field = {"experiment": experiment, "treatment": treatment}
+    options = parse_options(option or []) | {name: one for name, one in field.items() if one}
+    from maple_gym.workflows.advise import advise
+
+    stated = parse_weights(weights)
+    print(advise(stated, preference=preference, out=out, seed=seed, options=options))
 
 
 def main() -> None:
@@ -314,12 +341,6 @@ def _page(port: int, open: bool, env_id: str) -> Any:
     from maple_gym.app.browser import BrowserTeacher
 
     return partial(BrowserTeacher, port=port, open_browser=open, env_id=env_id)
-
-
-def _print_table(table: list[list[str]]) -> None:
-    left, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
-    for name, *cells in table:
-        print(name.ljust(left), *map(str.rjust, cells, widths), sep="  ")
 
 
 def _tell(message: str) -> None:

@@ -4,19 +4,21 @@ import csv
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from textwrap import fill
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from maple_gym.core.arrays import Floats
-from maple_gym.core.concept import Weights
+from maple_gym.core.concept import Weights, figure
+from maple_gym.core.tables import aligned
 
 PERCENTILES = (10, 50, 90)
 
 
 @dataclass(frozen=True)
 class Advice:
-    """A plan, and what may come of it.
+    """A plan, and what may come of it. It prints as text.
 
     Attributes:
         basis: A few sentences on what it was fitted to and tried on.
@@ -35,19 +37,29 @@ class Advice:
 
     def as_json(self) -> dict[str, Any]:
         """With the `PERCENTILES` of each outcome as its range."""
-        ranges = {
-            name: {
-                unit: np.percentile(values, PERCENTILES).tolist()
-                for unit, values in by_unit.items()
-            }
-            for name, by_unit in self.outcomes.items()
-        }
         plan = [dict(zip(self.plan, row, strict=True)) for row in self._rows]
         return {
             "basis": self.basis,
             "plan": plan,
             "percentiles": list(PERCENTILES),
-            "ranges": ranges,
+            "ranges": self._ranges,
+        }
+
+    def __str__(self) -> str:
+        plan = aligned([list(self.plan), *([*map(str, row)] for row in self._rows)])
+        columns = [[_range(*ends) for ends in one.values()] for one in self._ranges.values()]
+        units = next(iter(self.outcomes.values()))
+        heading = ["median ({}th to {}th percentile)".format(*PERCENTILES[::2]), *self.outcomes]
+        outcomes = aligned([heading, *zip(units, *columns, strict=True)])
+        return "\n\n".join([plan if self._rows else "Apply nothing.", fill(self.basis), outcomes])
+
+    @property
+    def _ranges(self) -> dict[str, dict[str, list[float]]]:
+        return {
+            name: {
+                unit: np.percentile(values, PERCENTILES).tolist() for unit, values in one.items()
+            }
+            for name, one in self.outcomes.items()
         }
 
     @property
@@ -60,3 +72,7 @@ class Adviser(Protocol):
     """A task that can give some."""
 
     def advise(self, weights: Weights, seed: int = 0) -> Advice: ...
+
+
+def _range(low: float, median: float, high: float) -> str:
+    return figure(median) if low == high else f"{figure(median)} ({figure(low)} to {figure(high)})"

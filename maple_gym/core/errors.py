@@ -81,5 +81,5 @@ def import_extra(module: str, extra: str) -> ModuleType:
     except ImportError as error:
         raise UnavailableError(
             f"This needs {module}, which comes with the {extra!r} extra. "
-            f'In your maple-gym checkout, run: pip install ".[{extra}]"'
+            f'Run: pip install "maple-gym[{extra}]"'
         ) from error

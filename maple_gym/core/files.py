@@ -1,34 +1,45 @@
-"""Where cached files live, and how a file is written so that nobody sees half of it."""
+"""Reading a user's file, and writing one so that nobody sees half of it."""
 
-import hashlib
-import json
+import glob
+import io
 import os
 import tomllib
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+import zipfile
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from platformdirs import user_cache_dir
+import numpy as np
 
 from maple_gym.core.arrays import Picture
-from maple_gym.core.errors import InputError, first_line
+from maple_gym.core.errors import InputError, check_choice, first_line
 
 
-def cache_folder() -> Path:
-    """`$MAPLE_GYM_CACHE`, or else the system's usual place."""
-    return Path(os.environ.get("MAPLE_GYM_CACHE") or user_cache_dir("maple-gym"))
-
-
-def check_file(kind: str, path: Path, megabytes: int) -> str:
+def check_file(kind: str, path: Path, megabytes: int, remedy: str = "") -> str:
     """Refuse one that is missing or too large. Returns its name, to begin an error with."""
     name = f"The {kind} {str(path)!r}"
     if not path.is_file():
-        raise InputError(f"{name} does not exist.")
+        raise InputError(f"{name} {'is not a file' if path.exists() else 'does not exist'}.")
     if path.stat().st_size > megabytes * 10**6:
-        raise InputError(f"{name} is over the limit of {megabytes} MB.")
+        raise InputError(f"{name} is over the limit of {megabytes:,} MB. {remedy}".strip())
     return name
+
+
+def check_new(path: Path, suffixes: Sequence[str]) -> None:
+    """Refuse an output that would replace a file, or that names no known format."""
+    check_choice("output format", path.suffix.lower(), suffixes)
+    if path.exists():
+        raise InputError(f"{str(path)!r} already exists. Name another file, or delete it.")
+
+
+def check_folder(path: Path, label: Path) -> None:
+    """Refuse an output folder that is neither new, nor empty, nor ours by its `label`."""
+    if path.is_file():
+        raise InputError(f"{str(path)!r} is a file. Name a new or an empty folder.")
+    if any(path.glob("[!.]*")) and not label.exists():
+        raise InputError(f"{str(path)!r} holds other files. Name a new or an empty folder.")
 
 
 def read_toml(kind: str, path: Path) -> dict[str, Any]:
@@ -40,20 +51,18 @@ def read_toml(kind: str, path: Path) -> dict[str, Any]:
         raise InputError(f"{name} is not TOML in UTF-8 ({first_line(error)}).") from error
 
 
-def digest(*parts: object) -> str:
-    """A file name that stands for these values, whose `repr` must show all that they hold."""
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+def read_arrays(path: Path) -> dict[str, Any]:
+    """What `numpy.savez` wrote. Any damage is a `ValueError`.
 
-
-def cached_json(kind: str, key: str, compute: Callable[[], Any]) -> Any:
-    """Compute plain values once for all processes."""
-    path = cache_folder() / kind / f"{key}.json"
-    with suppress(OSError, ValueError):
-        return json.loads(path.read_bytes())
-    values = compute()
-    with suppress(OSError):  # a cache that cannot be written only costs time
-        write_text(path, json.dumps(values))
-    return values
+    `numpy.load` would believe an array's header before the checksum, or never reach that.
+    """
+    with path.open("rb") as file:
+        try:
+            archive = zipfile.ZipFile(file)
+            parts = {name: archive.read(name) for name in archive.namelist()}
+        except Exception as error:  # a changed bit can ask for any compression, or a password
+            raise ValueError(first_line(error)) from error
+    return {Path(name).stem: np.load(io.BytesIO(parts.pop(name))) for name in list(parts)}
 
 
 @contextmanager
@@ -67,8 +76,13 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        if error.errno:
+            error.filename = str(path)  # in place of the draft, or of none for a full disk
+        raise
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
 
 
 @contextmanager
@@ -83,6 +97,8 @@ def sole_writer(folder: Path, part: str = "") -> Iterator[None]:
     except Timeout:
         raise InputError(f"Another run is writing to {str(folder / part)!r}.") from None
     try:
+        for draft in folder.glob(f".{glob.escape(part) or '*'}.{'[0-9a-f]' * 8}.part"):
+            draft.unlink()  # of a writer that was killed
         yield
     finally:
         lock.release()

@@ -1,20 +1,18 @@
 """A chat model, whose replies are checked, asked for again if need be, and kept."""
 
-import hashlib
 import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 from pydantic import ValidationError
 
 from maple_gym.core.arrays import Floats
+from maple_gym.core.cache import cached_json, digest, entry
 from maple_gym.core.errors import InputError, UnavailableError, check_count
-from maple_gym.core.files import cache_folder, write_text
 from maple_gym.language import local, prompts
 from maple_gym.language.interface import Context, Judgement, Precedent, Question, Reading
 from maple_gym.language.prompts import Messages
@@ -90,7 +88,7 @@ class ChatModel:
                     fault = str(error)
                 except ValidationError as error:
                     fault = error.errors()[0]["msg"]
-                faulty.append(self._path(prompt, sample))
+                faulty.append(entry("replies", self._key(prompt, sample)))
         if results:
             return results
         for path in faulty:  # or the model would never get another chance
@@ -102,27 +100,24 @@ class ChatModel:
         )
 
     def _reply(self, messages: Messages, sample: int) -> str:
-        path = self._path(messages, sample)
-        with suppress(OSError, ValueError, KeyError):
-            return json.loads(path.read_bytes())["reply"]
+        key = self._key(messages, sample)
+        return cached_json("replies", key, partial(self._complete, messages, int(key[:8], 16)))
+
+    def _complete(self, messages: Messages, seed: int) -> str:
         if self.cached_only:
             raise UnavailableError(
                 f"No reply of {self.name!r} is cached for this. To ask it, name it as the model."
             )
+        request = messages, self.temperature, self.max_tokens
         if self.is_remote:
-            server = Server.named(self.name)
-            reply = server.complete(messages, self.temperature, self.max_tokens, self.timeout)
-        else:
-            kind, model = self.name.split(":", 1)
-            options = (self.temperature, self.max_tokens, int(path.stem[:8], 16))
-            reply = local.complete(model, kind == "chat-4bit", messages, *options)
-        with suppress(OSError):  # a cache that cannot be written only costs time
-            write_text(path, json.dumps({"model": self.name, "sample": sample, "reply": reply}))
-        return reply
+            return Server.named(self.name).complete(*request, self.timeout)
+        kind, model = self.name.split(":", 1)
+        return local.complete(model, kind == "chat-4bit", *request, seed)
 
-    def _path(self, messages: Messages, sample: int) -> Path:
-        key = json.dumps([self.name, float(self.temperature), self.max_tokens, messages, sample])
-        return cache_folder() / "replies" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
+    def _key(self, messages: Messages, sample: int) -> str:
+        """In JSON, which escapes alike in every version of Python."""
+        settings = [self.name, float(self.temperature), self.max_tokens]
+        return digest(json.dumps([*settings, messages, sample]))
 
 
 class _UnusableError(Exception):

@@ -8,21 +8,21 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from maple_gym.core.arrays import Floats
+from maple_gym.core.cache import cached_json, code_digest, digest
 from maple_gym.core.concept import Concept, relative_weights
-from maple_gym.core.files import cached_json, digest
 from maple_gym.language.embeddings import by_analogy, embed
 from maple_gym.language.entailment import log_odds
 from maple_gym.language.hub import DEFAULT_MODEL, identity
 from maple_gym.language.interface import Context, Judgement, Precedent, Question, Reading
 
 CLAUSE_END = re.compile(r"(?<=[.!?;])\s+|\n\s*|, (?:and|but|though|so) ")
+READER = ("encoders", "entailment", "embeddings", "hub")  # the modules that a reading depends on
 MOST_CLAUSES = 12  # more are read in groups
 # A logistic regression of the weights, fitted on the shipped people who are marked `tune`.
 STATED, IMPLIED, IMPLIED_FIRST, INTERCEPT = 0.24, 4.6, 4.7, -1.7
@@ -86,7 +86,7 @@ class EncoderModel:
 
     def _recall(self, text: str, context: Context) -> tuple[list[float], list[str]]:
         concepts = [(concept.name, concept.description) for concept in context.concepts]
-        key = digest(identity(self.name), _reader_digest(), text, concepts, list(context.examples))
+        key = digest(identity(self.name), _reader(), text, concepts, list(context.examples))
         return cached_json("readings", key, partial(self._read, text, context))
 
     def _read(self, text: str, context: Context) -> tuple[list[float], list[str]]:
@@ -96,7 +96,7 @@ class EncoderModel:
         meant = [relative_weights(example.weights, concepts) for example in context.examples]
         # One at a time, so that a reading does not depend on those before it.
         heard = embed(clauses, together=1)
-        known = embed([*anchors, *(one.text for one in context.examples)], together=1)
+        known = _embedded_once([*anchors, *(one.text for one in context.examples)])
         implied = by_analogy(heard, known, np.vstack([np.eye(len(concepts)), *meant]))
         likeness = heard @ known.T  # (clauses, known)
         nearest = np.argsort(-likeness[:, : len(concepts)])[:, :3]
@@ -143,11 +143,14 @@ class EncoderModel:
         return log_odds(self.name, text, *hypotheses).reshape(-1, 2)
 
 
-@cache
-def _reader_digest() -> str:
-    """Any change to the code that reads retires what the old code read."""
-    names = ("encoders", "entailment", "embeddings", "hub")
-    return digest(*(Path(__file__).with_name(f"{name}.py").read_bytes() for name in names))
+def _reader() -> str:
+    return code_digest(*(f"language/{name}.py" for name in READER))
+
+
+def _embedded_once(texts: Sequence[str]) -> Floats:
+    """An environment's examples take longer than the person's words, and every process has them."""
+    key = digest(_reader(), texts)
+    return np.array(cached_json("embeddings", key, lambda: embed(texts, together=1).tolist()))
 
 
 def _clauses(text: str) -> list[str]:

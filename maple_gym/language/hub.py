@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from maple_gym.core.cache import digest
 from maple_gym.core.errors import UnavailableError, first_line
-from maple_gym.core.files import digest
 
 DEFAULT_MODEL = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 EMBEDDING_MODEL = "sentence-transformers/all-mpnet-base-v2"

@@ -44,6 +44,7 @@ from maple_gym.preferences.saved import (
     SavedReading,
 )
 from maple_gym.preferences.selection import oracle_guided, ranked
+from maple_gym.preferences.transcript import Transcript
 from maple_gym.preferences.words import Words, checked_examples
 
 PathLike = str | os.PathLike[str]
@@ -344,16 +345,10 @@ class Maple:
         self.task = extended(
             parts(self.task)[0], *saved.added_concepts(self.model, functions or {})
         )
-        self.instruction, self.corrections = saved.instruction, saved.corrections
-        self._examples = saved.examples
-        self._home, self._home_concepts = saved.environment, saved.concepts
-        ratios = scale_ratios(saved.concepts, self.concepts)
-        self.answers = [answer.restored(self.task, ratios) for answer in saved.answers]
-        self.decisions = [decision.restored(self.task, ratios) for decision in saved.decisions]
+        self._examples, self._home = saved.examples, saved.environment
+        self._home_concepts, self._words.context = saved.concepts, self._context
+        self._take(saved.transcript(self.task))
         self._supplied = None if trajectories is None else with_totals(self.task, trajectories, 2)
-        self._words.context = self._context
-        self._words.readings = dict(reading.restored() for reading in saved.readings)
-        self._revise()
         self.belief = replace(self.belief, stated=weight_vector(saved.weights, saved.concepts))
         return self
 
@@ -362,21 +357,10 @@ class Maple:
         saved = SavedPreference.read(Path(path))
         if self.instruction and saved.instruction != self.instruction:
             raise InputError(f"{str(path)!r} holds the answers to another instruction.")
-        ratios = scale_ratios(saved.concepts, self.concepts)
-        earlier = [answer.restored(self.task, ratios) for answer in saved.answers]
-        known = {(query.identity, told) for query, told in self.answers}
-        lacking = [(q, told) for q, told in earlier if (q.identity, told) not in known]
-        observed = {decision.identity for decision in self.decisions}
-        decisions = (decision.restored(self.task, ratios) for decision in saved.decisions)
-        unobserved = [decision for decision in decisions if decision.identity not in observed]
-        unheard = [text for text in saved.corrections if text not in self.corrections]
-        if lacking or unobserved or unheard or saved.instruction != self.instruction:
-            self.instruction = saved.instruction
-            self.corrections += unheard
-            self.answers += lacking
-            self.decisions += unobserved
-            self._words.readings |= dict(reading.restored() for reading in saved.readings)
-            self._revise()
+        said = self.instruction, self.corrections, self.answers, self.decisions
+        ours = Transcript(*said, self._words.readings)
+        if (whole := ours.joined(saved.transcript(self.task))) is not ours:
+            self._take(whole)
 
     @cached_property
     def _pool(self) -> Pool:
@@ -395,6 +379,11 @@ class Maple:
     def _with_totals(self, query: Query) -> Query:
         first, second = with_totals(self.task, [query.first, query.second])
         return replace(query, first=first, second=second)
+
+    def _take(self, transcript: Transcript) -> None:
+        self.instruction, self.corrections, self.answers, self.decisions, readings = transcript
+        self._words.readings = readings
+        self._revise()
 
     def _read_words(self) -> bool:
         later = [*(told.explanation for told in self.feedback), *self.corrections]

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
 from maple_gym.core.arrays import Floats
-from maple_gym.core.concept import Concept, weight_vector
+from maple_gym.core.concept import Concept, scale_ratios, weight_vector
 from maple_gym.core.errors import InputError, check_choice, first_line
 from maple_gym.core.files import check_file, write_text
 from maple_gym.core.instructions import Example
@@ -21,10 +21,12 @@ from maple_gym.preferences.added import AddedConcept, Function, absent_function
 from maple_gym.preferences.decisions import Decision
 from maple_gym.preferences.feedback import Answer, Feedback, Query
 from maple_gym.preferences.methods import Method
+from maple_gym.preferences.transcript import Transcript
 from maple_gym.preferences.words import Texts
 
 VERSION = 1
 LARGEST_MB = 64
+LARGEST_TOTAL = 1e15  # scaled; the sampler squares it in float32
 
 
 class _Strict(BaseModel):
@@ -43,6 +45,11 @@ class SavedTrajectory(_Strict):
     task_reward: float
     success: bool | None
 
+    @model_validator(mode="after")
+    def _has_even_actions(self) -> Self:
+        np.array(self.actions)  # whose ValueError says that they are ragged
+        return self
+
     @classmethod
     def of(cls, trajectory: Trajectory, ratios: Floats) -> Self:
         return cls(
@@ -55,6 +62,8 @@ class SavedTrajectory(_Strict):
 
     def restored(self, task: Task, ratios: Floats) -> Trajectory:
         concepts = np.array(self.concepts) / ratios
+        if not (np.abs([*self.concepts, *concepts, self.task_reward]) < LARGEST_TOTAL).all():
+            raise InputError("A saved trajectory is damaged: a total or its scale is absurd.")
         actions = np.array(self.actions)
         return Trajectory(task, self.start, actions, concepts, self.task_reward, self.success)
 
@@ -169,6 +178,17 @@ class SavedPreference(_Strict):
         if not all(0 < abs(concept.scale) < np.inf for concept in self.concepts):
             raise ValueError("a concept's scale is zero or not finite")
         return self
+
+    def transcript(self, task: Task) -> Transcript:
+        """In the scales of the `task`."""
+        ratios = scale_ratios(self.concepts, task.concepts)
+        return Transcript(
+            self.instruction,
+            self.corrections,
+            [answer.restored(task, ratios) for answer in self.answers],
+            [decision.restored(task, ratios) for decision in self.decisions],
+            dict(reading.restored() for reading in self.readings),
+        )
 
     def added_concepts(
         self, model: LanguageModel, functions: Mapping[str, Function]

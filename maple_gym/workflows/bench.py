@@ -7,8 +7,8 @@ from pathlib import Path
 
 from joblib import cpu_count
 
-from maple_gym.core.errors import InputError, check_count
-from maple_gym.workflows.progress import Display
+from maple_gym.core.errors import InputError, check_count, import_extra
+from maple_gym.workflows.display import Display
 from maple_gym.workflows.study.export import check_minari, export
 from maple_gym.workflows.study.planning import runs_of
 from maple_gym.workflows.study.report import write_csv, write_report
@@ -65,6 +65,8 @@ def bench(
         check_count("jobs", jobs, 1)
         if scheduler is not None:
             raise InputError("A Dask cluster has its own workers. Drop jobs.")
+    if scheduler is not None:
+        import_extra("distributed", "dask")
     if minari:
         check_minari()
     path, store, display = Path(study_file), Store(Path(out)), Display(quiet)
@@ -73,11 +75,14 @@ def bench(
 
     with store.claimed(path.name, f"shard-{index % count}-of-{count}" if count > 1 else ""):
         share = list({run.key: run for run in runs}.values())[index % count :: count]
-        due = [run for run in share if not (outcome := store.get(run)) or outcome.error]
-        display.say(f"{len(share) - len(due)} of {len(share)} runs are stored.")
+        stored = {run.key: one for run in share if (one := store.get(run)) and not one.error}
+        due = [run for run in share if run.key not in stored]
+        display.say(f"{len(stored)} of {len(share)} runs are stored.")
         failed = _perform(due, store, jobs, scheduler, display) if due else 0
 
-        done = [(run, outcome) for run in runs if (outcome := store.get(run))]
+        done = [
+            (run, outcome) for run in runs if (outcome := stored.get(run.key) or store.get(run))
+        ]
         if len(done) < len(runs):
             return Results(study, len(due), failed, left=len(runs) - len(done))
         rows = [row for run, outcome in done for row in rows_of(run, outcome)]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from maple_gym.core.errors import InputError
-from maple_gym.core.files import sole_writer, write_text
+from maple_gym.core.files import check_folder, sole_writer, write_text
 
 
 @dataclass(frozen=True)
@@ -49,23 +49,27 @@ class RunFolder:
         """Written last, so it marks a finished run."""
         return self.path / "report.html"
 
+    @property
+    def settings(self) -> Path:
+        return self.path / "settings.json"
+
+    def check_usable(self) -> None:
+        if self.report.exists():
+            raise InputError(
+                f"{str(self.path)!r} already holds a finished run. Name another folder."
+            )
+        check_folder(self.path, self.settings)
+
     @contextmanager
     def claimed(self, settings: dict[str, Any]) -> Iterator[None]:
         """`settings` are those that the saved answers depend on, so a resumed run must match."""
+        text = json.dumps(settings, indent=1, sort_keys=True) + "\n"
         with sole_writer(self.path):
-            self._check(json.dumps(settings, indent=1, sort_keys=True) + "\n")
+            self.check_usable()
+            if self.preference.exists() and self.settings.read_bytes() != text.encode():
+                raise InputError(
+                    f"{str(self.path)!r} holds an unfinished run with other settings. To carry on, "
+                    f"repeat those in {self.settings.name}; or name another folder."
+                )
+            write_text(self.settings, text)
             yield
-
-    def _check(self, settings: str) -> None:
-        name, record = repr(str(self.path)), self.path / "settings.json"
-        if self.report.exists():
-            raise InputError(f"{name} already holds a finished run. Name another folder.")
-        if not record.exists():
-            if any(not entry.name.startswith(".") for entry in self.path.iterdir()):
-                raise InputError(f"{name} holds other files. Name a new or an empty folder.")
-        elif self.preference.exists() and record.read_text(encoding="utf-8") != settings:
-            raise InputError(
-                f"{name} holds an unfinished run with other settings. To carry on, repeat those "
-                f"in {record.name}; or name another folder."
-            )
-        write_text(record, settings)

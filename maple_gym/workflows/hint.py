@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from maple_gym.core.errors import InputError
+from maple_gym.core.files import check_new
 from maple_gym.envs.maintenance import machine
 from maple_gym.hints import Dynamics, Histories, Problem, Trait, learn_dynamics
 from maple_gym.hints.em import Noise
@@ -55,8 +55,8 @@ def hint(
     seed: int = 0,
 ) -> Dynamics:
     """Every trajectory in the file `current` is this system's. `plot` is a new PNG file."""
-    if plot is not None and (Path(plot).exists() or Path(plot).suffix.lower() != ".png"):
-        raise InputError(f"The plot needs the name of a new .png file, not {str(plot)!r}.")
+    if plot is not None:
+        check_new(Path(plot), [".png"])
     mdp = MAINTENANCE if problem is None else Problem.read(Path(problem))
     own = Histories.of(mdp, []) if current is None else Histories.read(mdp, Path(current))
     others = Histories.read(mdp, Path(histories))

@@ -13,8 +13,8 @@ from maple_gym.core.concept import figure
 from maple_gym.core.files import write_text
 from maple_gym.preferences.learner import Maple
 from maple_gym.preferences.picture import weights_chart
-from maple_gym.workflows.charts import curve_chart
 from maple_gym.workflows.evaluation import Evaluation
+from maple_gym.workflows.learning_curve import curve_chart
 from maple_gym.workflows.pages import embedded, render
 
 NEGLIGIBLE = 1e-4  # a difference in cost that is only rounding

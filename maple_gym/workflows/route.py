@@ -2,16 +2,18 @@
 
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
 
 from maple_gym.core.concept import Weights, stated_weights
-from maple_gym.core.errors import InputError, check_choice
-from maple_gym.core.files import write_picture, write_text
+from maple_gym.core.files import check_new, write_picture, write_text
 from maple_gym.envs.routing.env import OSMRoutingEnv
 from maple_gym.envs.routing.export import geojson, gpx
 from maple_gym.envs.routing.task import QUICKEST, RoutingTask
+from maple_gym.workflows.carried import check_either, options_for
 
+PathLike = str | os.PathLike[str]
 FORMATS = (".geojson", ".json", ".gpx", ".png")
 
 
@@ -20,25 +22,24 @@ def route(
     destination: Any,
     *,
     weights: Weights | None = None,
-    preference: str | os.PathLike[str] | None = None,
-    out: str | os.PathLike[str] | None = None,
+    preference: PathLike | None = None,
+    out: PathLike | Sequence[PathLike] = (),
     **options: Any,
 ) -> dict[str, Any]:
     """Plan for `weights` or a saved `preference`, or else the quickest, as a GeoJSON Feature.
 
     Args:
         origin, destination: (latitude, longitude)
-        out: A new file in which to save the route too, ending in one of `FORMATS`.
-        options: Those of OSMRouting-v0, such as `map` and `avoid`.
+        out: A new file or several in which to save the route too, ending in one of `FORMATS`.
+        options: Those of OSMRouting-v0, such as `map` and `avoid`. A preference brings its own.
     """
-    if weights is not None and preference is not None:
-        raise InputError("Give weights or a preference, not both.")
-    path = None if out is None else Path(out)
-    if path:
-        check_choice("output format", path.suffix.lower(), FORMATS)
-        if path.exists():
-            raise InputError(f"{str(path)!r} already exists. Name another file, or delete it.")
-    env = OSMRoutingEnv(origin=origin, destination=destination, **options)
+    check_either(weights, preference)
+    paths = [Path(out)] if isinstance(out, str | os.PathLike) else [Path(one) for one in out]
+    for path in paths:
+        check_new(path, FORMATS)
+    given = {name: value for name, value in options.items() if value is not None}
+    ends = {"origin": origin, "destination": destination}
+    env = OSMRoutingEnv(**options_for("OSMRouting-v0", given | ends, preference))
     env.reset()
     task = cast(RoutingTask, env.task)
     if preference is not None:
@@ -50,8 +51,9 @@ def route(
         best = task.plan(stated_weights(QUICKEST if weights is None else weights, task.concepts))
     line = task.route(best)
     feature = geojson(line)
-    if path and path.suffix.lower() == ".png":
-        write_picture(path, task.draw([best, task.plan(QUICKEST)], ["best", "quickest"]))
-    elif path:
-        write_text(path, gpx(line) if path.suffix.lower() == ".gpx" else json.dumps(feature) + "\n")
+    for path in paths:
+        if (suffix := path.suffix.lower()) == ".png":
+            write_picture(path, task.draw([best, task.plan(QUICKEST)], ["best", "quickest"]))
+        else:
+            write_text(path, gpx(line) if suffix == ".gpx" else json.dumps(feature) + "\n")
     return feature

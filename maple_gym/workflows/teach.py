@@ -11,6 +11,7 @@ from maple_gym.core.files import sole_writer
 from maple_gym.language import DEFAULT_MODEL
 from maple_gym.preferences.learner import Maple
 from maple_gym.preferences.saved import SavedPreference
+from maple_gym.workflows.carried import options_for
 from maple_gym.workflows.environments import make_single
 from maple_gym.workflows.lesson import Page
 
@@ -37,9 +38,8 @@ def teach(
         saved = SavedPreference.read(path) if path.exists() else None
         if saved and instruction and instruction != saved.instruction:
             raise InputError(f"{str(path)!r} was begun with another instruction. Drop this one.")
-        if saved and not options and saved.environment.id.lower() == env_id.lower():
-            options = saved.environment.options
-        with closing(make_single(env_id, options or {})) as env:
+        options = options_for(env_id, options, path if saved else None)
+        with closing(make_single(env_id, options)) as env:
             if saved:
                 learner = Maple.load(path, env, model=None if model == DEFAULT_MODEL else model)
             else:

@@ -23,11 +23,13 @@ from maple_gym.preferences.learner import Maple
 from maple_gym.preferences.methods import METHODS
 from maple_gym.preferences.simulated import SimulatedTeacher
 from maple_gym.preferences.terminal import TerminalTeacher
+from maple_gym.workflows.carried import options_for
+from maple_gym.workflows.display import Display
 from maple_gym.workflows.environments import make_batch, make_single
 from maple_gym.workflows.evaluation import evaluate
 from maple_gym.workflows.folder import RunFolder
+from maple_gym.workflows.learning_curve import LearningCurve
 from maple_gym.workflows.lesson import Page
-from maple_gym.workflows.progress import Display, LearningCurve
 from maple_gym.workflows.report import Outcome, write_report
 from maple_gym.wrappers import LearnedReward
 from maple_gym.wrappers.added import with_added_concepts
@@ -58,8 +60,8 @@ def train(
 
     The answers come from a simulated person with the weights `simulate`, from `teacher`, from a
     `page` such as `BrowserTeacher`, or else from the terminal. With a saved `preference` nothing
-    is asked, and `simulate` only judges the result. Called again after an interruption, it carries
-    on from its answers and checkpoint.
+    is asked, its options carry over, and `simulate` only judges the result. Called again after an
+    interruption, it carries on from its answers and checkpoint.
     """
     check_choice("agent", agent, agents.AGENTS)
     check_choice("method", method, METHODS)
@@ -77,8 +79,10 @@ def train(
     if sum(one is not None for one in (simulate, teacher, page)) > 1:
         raise InputError("Choose either a simulated person or a teacher.")
 
-    display, folder, options = Display(quiet), RunFolder(Path(out)), dict(options or {})
-    display.say(f"Preparing {env_id}...")
+    display, folder = Display(quiet), RunFolder(Path(out))
+    folder.check_usable()
+    options = options_for(env_id, options, preference)
+    display.say(f"Preparing {env_id}{f' with {options}' if options else ''}...")
     env = make_single(env_id, options)
     given = None if preference is None else Maple.load(preference, env)
     held_out = dict(task_of(env).held_out)

@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from maple_gym.core.arrays import Picture
-from maple_gym.core.files import digest
+from maple_gym.core.cache import digest
 from maple_gym.core.task import Mapped, Task
 from maple_gym.core.trajectory import Trajectory
 from maple_gym.preferences.feedback import Query

@@ -1,15 +1,19 @@
 import json
+import re
 import signal
 import subprocess
 import sys
 import warnings
+from pathlib import Path
 from xml.etree import ElementTree
 
+import gymnasium as gym
 import pytest
 from PIL import Image
 
 from maple_gym import Maple, SimulatedTeacher
 from maple_gym.app.cli import main
+from tests.farms import experiment, plain_run
 
 TRIP = ["route", "--from", "60.1676,24.9510", "--to", "60.1785,24.9500"]
 TRAIN = ["train", "OSMRouting-v0", "--out", "run"]
@@ -126,3 +130,43 @@ def test_ctrl_c_at_the_terminal_keeps_the_answers_for_the_next_run(tmp_path):
     assert (again.returncode, "report.html" in again.stdout) == (0, True)
     answers = json.loads((tmp_path / "run" / "preference.json").read_text())["answers"]
     assert [answer["feedback"]["choice"] for answer in answers] == ["first", "second", "equal"]
+
+
+def test_a_preference_brings_its_map_unless_another_is_named(run, town):
+    town.grid(3, 3).save()
+    Maple(gym.make("OSMRouting-v0", map="town.osm", bbox=(-1, -1, 1, 1))).save("p.json")
+    start, end = (",".join(map(str, town.places[node])) for node in (1, 3))
+    files = ["--out", "a.gpx", "--out", "a.json"]
+    _, out, _ = run("route", "--from", start, "--to", end, "--preference", "p.json", *files)
+    assert json.loads(out)["properties"]["osm_ways"] == [102, 203]
+    assert (Path("a.json").read_text(), Path("a.gpx").exists()) == (out, True)
+    assert run(*TRIP, "--preference", "p.json", "--map", "helsinki")[0] == 0
+
+
+@pytest.mark.usefixtures("few_seasons")
+def test_advise_sets_a_schedule_beside_the_experiments_own(run, tmp_path):
+    filex = experiment(tmp_path / "trial")
+    advise = ["advise", filex, "--weights", "grain_yield=4,low_fertilizer=1"]
+    code, out, _ = run(*advise, "--out", "plan.csv")
+    doses = [line.split(",") for line in Path("plan.csv").read_text().splitlines()[1:]]
+    assert [line.split() for line in out.splitlines()[1 : len(doses) + 1]] == doses
+    total = sum(int(dose) for *_, dose in doses)
+    assert re.search(rf"fertilizer, kg N/ha +{total} +116\n", out)
+    assert (code, "2 seasons of generated weather" in " ".join(out.split())) == (0, True)
+    assert "already exists" in run(*advise, "--out", "plan.csv")[2]
+
+    out = run(*advise, "--option", f"weather={filex.with_name('UFGA8201.WTH')}")[1]
+    assert "flatter" in out
+    assert re.search(rf"grain, kg/ha .* {plain_run(filex)('PlantGro.OUT')['GWAD'][-1]:,.0f}\n", out)
+
+
+@pytest.mark.usefixtures("few_seasons")
+def test_a_preference_brings_its_field_but_no_program(run, tmp_path):
+    options = {"experiment": experiment(tmp_path / "trial"), "mode": "irrigation"}
+    Maple(gym.make("DSSATCrop-v0", **options)).save(path := tmp_path / "p.json")
+    saved = json.loads(path.read_text())
+    saved["environment"]["options"]["executable"] = "no-such-program"
+    path.write_text(json.dumps(saved))
+    code, out, _ = run("advise", "--preference", path)
+    assert (code, "experiment" in out, "nitrogen_kg_ha" in out) == (0, True, False)
+    assert "Say what matters" in run("advise")[2]

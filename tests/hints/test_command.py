@@ -47,7 +47,7 @@ def test_a_state_that_nobody_visited_is_unknown(hint, tmp_path):
     assert "severe wear → unknown" in words
     assert "failed: maintain (a guess)" in words
     assert np.array(Image.open("k.png")).std() > 10
-    with pytest.raises(InputError, match=r"a new \.png"):
+    with pytest.raises(InputError, match="already exists"):
         hint("--plot", "k.png")
 
 

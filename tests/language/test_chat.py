@@ -1,5 +1,6 @@
 """Against a scripted server on loopback."""
 
+import gzip
 import json
 import threading
 import time
@@ -165,7 +166,9 @@ def test_openais_key_goes_to_openai_alone_and_no_key_is_kept(env, chat, monkeypa
     Maple(env, "Two.", model=chat.model).save(tmp_path / "p.json")
     assert chat.requests[-1][0]["Authorization"] == "Bearer sk-mine"
     assert not any("sk-theirs" in str(headers) for headers, _ in chat.requests)
-    assert not any("sk-" in path.read_text() for path in tmp_path.rglob("*.json"))
+    replies = [gzip.decompress(path.read_bytes()) for path in tmp_path.rglob("*.gz")]
+    assert any(b"<key>" in reply for reply in replies)
+    assert not any(b"sk-" in kept for kept in [*replies, (tmp_path / "p.json").read_bytes()])
     chat.script = [(401, '{"error": {"message": "sk-mine is wrong"}}', 0)]
     with pytest.raises(UnavailableError, match=r"401.*<key> is wrong"):
         Maple(env, "Three.", model=chat.model)

@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import gymnasium as gym
@@ -8,7 +7,7 @@ import pytest
 from maple_gym import Feedback, InputError, Maple, SimulatedTeacher
 from tests.fakes import KeywordModel
 
-VERSION_1 = Path(__file__).with_name("preference-v1.json")
+VERSION_1 = Path(__file__).parents[1] / "saved" / "preference-v1.json"
 
 
 @pytest.fixture
@@ -63,17 +62,6 @@ def test_ctrl_c_loses_no_answer(env, path, while_reading):
     with pytest.raises(KeyboardInterrupt):
         learner.learn(teacher, save_to=path)
     assert len(Maple.load(path, env).feedback) == 2
-
-
-def test_a_file_of_format_1_opens_whole(env):
-    saved, loaded = json.loads(VERSION_1.read_text()), Maple.load(VERSION_1, env)
-    assert loaded.instruction == saved["instruction"]
-    assert [vars(told) for told in loaded.feedback] == [
-        answer["feedback"] | {"seconds": None} for answer in saved["answers"]
-    ]
-    per_unit = [saved["weights"][c["name"]] / c["scale"] for c in saved["concepts"]]
-    ratios = np.divide([loaded.weights[c.name] / c.scale for c in loaded.concepts], per_unit)
-    np.testing.assert_allclose(ratios, ratios[0])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -5,7 +5,7 @@ from filelock import FileLock
 from stable_baselines3 import PPO
 
 from maple_gym import Feedback, InputError, Maple
-from maple_gym.workflows.progress import LearningCurve
+from maple_gym.workflows.learning_curve import LearningCurve
 from maple_gym.workflows.train import train
 
 ID = "OSMRouting-v0"

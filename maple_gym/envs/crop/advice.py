@@ -1,6 +1,8 @@
 """A schedule that does not know the weather."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,8 +10,10 @@ from maple_gym.core.advice import Advice
 from maple_gym.core.arrays import Floats
 from maple_gym.envs.crop.baselines import expert_schedules
 from maple_gym.envs.crop.concepts import PROTEIN_PER_NITROGEN, Indicators
-from maple_gym.envs.crop.farm import Farm
-from maple_gym.envs.crop.inputs.site import Site
+from maple_gym.envs.crop.farm import YEARS_APART, Farm, farm_at
+from maple_gym.envs.crop.inputs.site import Site, site_for
+from maple_gym.envs.crop.inputs.weather import NoClimateError
+from maple_gym.envs.crop.options import GENERATED, Options
 from maple_gym.envs.crop.planner import Planner, indicators_of
 from maple_gym.envs.crop.schedule import Schedule
 from maple_gym.envs.crop.starts import Position
@@ -24,22 +28,47 @@ def advice_for(farm: Farm, worth: Floats, step: int, rng: np.random.Generator) -
     tried = _some(splits["test"] or fitted, TRIED_SEASONS, rng)
     advised = Planner(farm, [Position(season) for season in fitted], step).best(worth)
 
-    experts = expert_schedules(farm, [Position(season) for season in tried], step)
     ours = indicators_of(farm, [(season, advised) for season in tried])
-    theirs = indicators_of(farm, list(zip(tried, experts, strict=True)))
+    rival, theirs = _rival(farm, tried, step)
     pairs = zip(ours, theirs, strict=True)
     gains = np.array([np.subtract(one.amounts(), other.amounts()) @ worth for one, other in pairs])
-
-    trial = f"In {len(tried)} others" if splits["test"] else "With no others to try, in those same"
     basis = (
         f"The same dates serve every year, and what they leave out stays as the site has it. They "
-        f"were fitted to {len(fitted)} season{'s' * (len(fitted) > 1)}. {trial} they suit this "
-        f"preference better than the expert's in {np.mean(gains > 0):.0%}, and "
-        f"{'better' if gains.mean() > 0 else 'no better'} on average."
+        f"were fitted to {len(fitted)} season{'s' * (len(fitted) > 1)} of "
+        f"{'measured' if site.measured else 'generated'} weather"
     )
-    return Advice(
-        basis, _calendar(site, advised), {"advice": _by_unit(ours), "expert": _by_unit(theirs)}
-    )
+    if splits["test"]:
+        basis += (
+            f". In {len(tried)} others they suit this preference better than the {rival}'s in "
+            f"{np.mean(gains > 0):.0%}, and {'better' if gains.mean() > 0 else 'no better'} on "
+            "average."
+        )
+    else:
+        basis += (
+            ", with no others to try them on, so these figures flatter them. Give "
+            f"{YEARS_APART} or more years of weather, or a climate file."
+        )
+    outcomes = {"advice": _by_unit(ours), rival: _by_unit(theirs)}
+    return Advice(basis, _calendar(site, advised), outcomes)
+
+
+def farm_to_advise(farm: Farm, options: Options) -> Farm:
+    """An experiment's own season is hindsight, so its climate is taken where it has one."""
+    installation = farm.folders.installation
+    if options.weather is None and farm.site.measured:
+        with suppress(NoClimateError):
+            site = site_for(replace(options, weather=GENERATED), installation.data)
+            return farm_at(site, installation)
+    return farm
+
+
+def _rival(farm: Farm, seasons: Sequence[int], step: int) -> tuple[str, list[Indicators]]:
+    """What the user's own file does. Gainesville's expert knows no other field."""
+    if filed := farm.site.as_filed():
+        left_alone = [(season, Schedule()) for season in seasons]
+        return "experiment", indicators_of(farm_at(filed, farm.folders.installation), left_alone)
+    experts = expert_schedules(farm, [Position(season) for season in seasons], step)
+    return "expert", indicators_of(farm, list(zip(seasons, experts, strict=True)))
 
 
 def _some(seasons: Sequence[int], count: int, rng: np.random.Generator) -> list[int]:

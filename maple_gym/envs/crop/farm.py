@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any
 
+from maple_gym.core.cache import code_digest, digest
 from maple_gym.envs.crop.engines.folders import Folders, Job
 from maple_gym.envs.crop.engines.installation import Installation
 from maple_gym.envs.crop.engines.outputs import State, Summary
@@ -29,6 +30,13 @@ class Farm:
         self.folders = Folders(site, installation)
         self.known: dict[Job, Summary] = {}
         self.history = lru_cache(64)(self._history)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that a result here depends on: the site, DSSAT, and our own code."""
+        program = self.folders.installation.executable
+        code = code_digest("core/concept.py", "envs/crop/**/*.py")
+        return digest(code, self.site, program, program.stat().st_mtime)
 
     @cached_property
     def seasons(self) -> Sequence[int]:

@@ -7,14 +7,13 @@ from itertools import combinations
 
 import numpy as np
 
+from maple_gym.core.cache import cached_json
 from maple_gym.core.concept import TYPICAL_DIFFERENCE, Concept
-from maple_gym.core.files import cached_json, digest
 from maple_gym.envs.crop.concepts import CONCEPTS
 from maple_gym.envs.crop.designs import Designs
 from maple_gym.envs.crop.farm import Farm
 from maple_gym.envs.crop.planner import indicators_of
 
-REVISION = 1  # raise it when the same site would give other scales, to pass over cached ones
 # A few wet years make most of the difference in yield, so the seasons must be many.
 SEASONS, PAIRS = 40, 60
 TYPICAL_SEASONS = 4  # for the length of the crop's life, and its rain
@@ -24,18 +23,12 @@ TYPICAL_SEASONS = 4  # for the length of the crop's life, and its rain
 def concepts_at(farm: Farm) -> tuple[Concept, ...]:
     fixed = set() if farm.site.fertilizer else {"low_fertilizer", "few_applications"}
     fixed |= set() if farm.site.irrigation else {"low_irrigation"}
-    concepts = []
-    for concept, difference in zip(CONCEPTS, _cached_differences(farm), strict=True):
+    concepts, differences = [], cached_json("crop", farm.digest, lambda: _differences(farm))
+    for concept, difference in zip(CONCEPTS, differences, strict=True):
         times = max(difference / abs(concept.scale), 1) / TYPICAL_DIFFERENCE
         scale = float(f"{concept.scale * times:.2g}")
         concepts.append(replace(concept, scale=scale, constant=concept.name in fixed))
     return tuple(concepts)
-
-
-def _cached_differences(farm: Farm) -> list[float]:
-    program = farm.folders.installation.executable
-    key = digest(REVISION, farm.site, program, program.stat().st_mtime)
-    return cached_json("crop", key, lambda: _differences(farm))
 
 
 def _differences(farm: Farm) -> list[float]:

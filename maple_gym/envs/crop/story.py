@@ -7,7 +7,7 @@ import numpy as np
 
 from maple_gym.core.arrays import Floats
 from maple_gym.core.concept import figure
-from maple_gym.envs.crop.concepts import PROTEIN_PER_NITROGEN, Indicators
+from maple_gym.envs.crop.concepts import PROTEIN_PER_NITROGEN, SMALLEST_DOSE, Indicators
 from maple_gym.envs.crop.engines.outputs import BARE, MATURE, State
 from maple_gym.envs.crop.farm import Farm
 from maple_gym.envs.crop.schedule import Schedule
@@ -72,9 +72,11 @@ class Story:
             )
             if done.cumsumfert:
                 verb = "added" if done.efficiency >= 0 else "cost"
-                sentences.append(
-                    f"Each kg of nitrogen {verb} {abs(done.efficiency):.0f} kg of grain."
-                )
+                effect = f"Each kg of nitrogen {verb} {abs(done.efficiency):.0f} kg of grain"
+                if done.cumsumfert < SMALLEST_DOSE:
+                    counted = abs(done.efficiency) * done.cumsumfert / SMALLEST_DOSE
+                    effect += f", which counts as {counted:.0f} for so small a dose"
+                sentences.append(f"{effect}.")
         else:
             sentences.append(f"The season ended on {end} with no grain.")
         return " ".join([*sentences, f"{figure(round(done.cleach, 1))} kg N/ha leached away."])

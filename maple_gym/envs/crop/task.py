@@ -8,15 +8,15 @@ import numpy as np
 
 from maple_gym.core.advice import Advice
 from maple_gym.core.arrays import Floats, Picture
+from maple_gym.core.cache import cached_json, digest
 from maple_gym.core.concept import Weights, weight_vector
-from maple_gym.core.files import digest
 from maple_gym.core.instructions import Instructions
 from maple_gym.core.legend import Legend
 from maple_gym.core.options import changed_as_json
 from maple_gym.core.simulator import check_single
 from maple_gym.core.task import named_or_numbered
 from maple_gym.core.trajectory import Start, Trajectory
-from maple_gym.envs.crop.advice import advice_for
+from maple_gym.envs.crop.advice import advice_for, farm_to_advise
 from maple_gym.envs.crop.baselines import expert_schedules
 from maple_gym.envs.crop.field import grow
 from maple_gym.envs.crop.inputs.record import LONGEST_SEASON
@@ -81,9 +81,21 @@ class CropTask:
     def alternatives(
         self, start: Start, rng: np.random.Generator, people: Floats | None = None
     ) -> list[Trajectory]:
-        position = position_at(start, self._farm)
-        planner = Planner(self._farm, [position], self._step)
-        return self._played(position, planner.alternatives(self.concepts, rng, people))
+        """Those for anybody are cached, since every learner here begins with the same ones."""
+        position, bits = position_at(start, self._farm), rng.bit_generator
+
+        def found() -> list[Trajectory]:
+            planner = Planner(self._farm, [position], self._step)
+            return self._played(position, planner.alternatives(self.concepts, rng, people))
+
+        def as_json() -> list[Any]:
+            return [[(one.actions.tolist(), one.concepts.tolist()) for one in found()], bits.state]
+
+        if people is not None or not isinstance(bits, np.random.PCG64):  # whose state is JSON
+            return found()
+        key = digest(self._farm.digest, self._simulator.engine, self._step, position, bits.state)
+        played, bits.state = cached_json("crop", key, as_json)
+        return [self._trajectory(position, *one) for one in played]
 
     def baselines(self, start: Start) -> dict[str, Trajectory]:
         position = position_at(start, self._farm)
@@ -92,7 +104,8 @@ class CropTask:
 
     def advise(self, weights: Weights, seed: int = 0) -> Advice:
         """One dated schedule for all seasons, and how it fares in others."""
-        return advice_for(self._farm, self._worth(weights), self._step, np.random.default_rng(seed))
+        farm = farm_to_advise(self._farm, self._simulator.options)
+        return advice_for(farm, self._worth(weights), self._step, np.random.default_rng(seed))
 
     def measure(self, trajectory: Trajectory) -> dict[str, float]:
         units = (
@@ -134,9 +147,13 @@ class CropTask:
             orders = (
                 field.schedule.order(d, self._step) for d in range(day, field.day, self._step)
             )
-            actions = np.array([simulator.actions.action(order) for order in orders])
-            trajectories.append(Trajectory(self, position.as_start(), actions, concepts, 0.0, None))
+            actions = [simulator.actions.action(order) for order in orders]
+            trajectories.append(self._trajectory(position, actions, concepts))
         return trajectories
+
+    def _trajectory(self, position: Position, actions: Any, concepts: Any) -> Trajectory:
+        rows = np.array(actions, np.float32)
+        return Trajectory(self, position.as_start(), rows, np.array(concepts), 0.0, None)
 
     def _story(self, trajectory: Trajectory) -> Story:
         season, schedule, first = position_at(trajectory.start, self._farm)

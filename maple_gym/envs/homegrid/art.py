@@ -8,10 +8,10 @@ import numpy as np
 from minigrid.utils import rendering
 from PIL import ImageColor
 
-from maple_gym.core.arrays import Picture
+from maple_gym.core.arrays import Bools, Floats, Picture
 from maple_gym.envs.homegrid.house import BINS, MOVES, OPENERS
 
-Region = Callable[[float, float], bool]
+Region = Callable[[Floats, Floats], Bools]  # whether each point (x, y) is in it
 Drawing = list[tuple[Region, str]]  # later shapes cover earlier ones
 MASTER = 96  # pixels; other sizes are averaged down from it
 
@@ -21,7 +21,8 @@ LEAF, CLAY = "#3f9142", "#b5573a"
 
 
 def box(left: float, top: float, right: float, bottom: float, colour: str) -> Drawing:
-    return [(rendering.point_in_rect(left, right, top, bottom), colour)]
+    """MiniGrid's own takes one point at a time."""
+    return [(lambda x, y: (left <= x) & (x <= right) & (top <= y) & (y <= bottom), colour)]
 
 
 def disc(x: float, y: float, radius: float, colour: str) -> Drawing:
@@ -168,6 +169,7 @@ def tile(name: str, size: int) -> Picture:
 @cache
 def _master(name: str) -> Picture:
     picture = np.zeros((MASTER, MASTER, 4), np.uint8)
+    y, x = (np.indices((MASTER, MASTER)) + 0.5) / MASTER
     for region, colour in DRAWINGS[name]:
-        rendering.fill_coords(picture, region, ImageColor.getcolor(colour, "RGBA"))
+        picture[region(x, y)] = ImageColor.getcolor(colour, "RGBA")
     return picture

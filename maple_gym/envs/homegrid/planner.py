@@ -81,7 +81,8 @@ def _keep(nodes: Records, new: int, round_start: int, cheapest: Ints, situation:
 @kernel
 def _grown(records: Records, size: int) -> Records:
     larger = np.empty(size, records.dtype)
-    larger[: len(records)] = records
+    for index in range(len(records)):  # a slice takes a second longer to compile
+        larger[index] = records[index]
     return larger
 
 

@@ -37,11 +37,11 @@ def departure_of(world: World, options: Options, start: Mapping[str, Any]) -> De
     after = tuple(max(int(action), 0) for action in after)
     if trip is None:
         return Departure(world.given(*ends), trip=0, after=after)
-    if trip not in range(len(world.pool.table)) or _ends(world, world.pool, trip) != ends:
+    if trip not in range(len(world.pool.table)) or _ends(world, world.pool, int(trip)) != ends:
         raise InputError(
             f"The trip from {ends[0]} to {ends[1]} was drawn on another map or with other options."
         )
-    return Departure(world.pool, trip=trip, after=after)
+    return Departure(world.pool, trip=int(trip), after=after)
 
 
 def start_of(world: World, trips: Trips, trip: int) -> Start:

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from maple_gym.core.cache import digest
 from maple_gym.core.errors import import_extra
-from maple_gym.core.files import digest
 from maple_gym.core.trajectory import Trajectory
 from maple_gym.preferences.taste import Taste
 from maple_gym.workflows.study.performing import place_of, trial_of

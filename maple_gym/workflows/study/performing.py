@@ -18,8 +18,8 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from maple_gym.agents.devices import one_thread
+from maple_gym.core.cache import digest
 from maple_gym.core.errors import InputError, MapleWarning, first_line
-from maple_gym.core.files import digest
 from maple_gym.language import model_named
 from maple_gym.preferences.saved import SavedTrajectory
 from maple_gym.workflows.study.catalogue import home_of, method_named, teacher_named

@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from maple_gym.core.files import digest
+from maple_gym.core.cache import digest
 from maple_gym.core.task import Task, task_of
 from maple_gym.preferences.pool import Pool, draw_unrelated, task_pool
 from maple_gym.workflows.environments import make_single, spec_of

@@ -1,12 +1,13 @@
 """A study's runs, each with all that its result depends on, and what is kept of one."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
+from functools import cached_property
 from typing import Any, Literal
 
 from pydantic import BaseModel, JsonValue
 
-from maple_gym.core.files import digest
+from maple_gym.core.cache import digest
 from maple_gym.core.instructions import Person
 from maple_gym.preferences.saved import SavedTrajectory
 from maple_gym.workflows.study.study import Entry, Environment, Method
@@ -53,10 +54,11 @@ class Run:
         """Not what its parts are called, nor where the study lies."""
         entries = {"method": self.method, "environment": self.environment, "teacher": self.teacher}
         parts = {kind: {"use": one.identity, **one.settings} for kind, one in entries.items()}
-        values = vars(self) | parts | {"person": asdict(self.person)}
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values |= parts | {"person": asdict(self.person)}
         return {name: value for name, value in values.items() if name != "folder"}
 
-    @property
+    @cached_property
     def key(self) -> str:
         return digest(json.dumps(self.settings, sort_keys=True))
 

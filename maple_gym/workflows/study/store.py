@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from maple_gym.core.errors import InputError
-from maple_gym.core.files import sole_writer, write_text
+from maple_gym.core.files import check_folder, sole_writer, write_text
 from maple_gym.workflows.study.runs import Outcome, Run
 
 
@@ -19,10 +19,8 @@ class Store:
     def claimed(self, study: str, part: str = "") -> Iterator[None]:
         """For the study whose file has this name. Each `part` of it has one writer at a time."""
         name, label = repr(str(self.path)), self.path / "study.txt"
-        entries = [entry for entry in self.path.glob("*") if not entry.name.startswith(".")]
-        if entries and not label.exists():
-            raise InputError(f"{name} holds other files. Name a new or an empty folder.")
-        if entries and (owner := label.read_text(encoding="utf-8").strip()) != study:
+        check_folder(self.path, label)
+        if label.exists() and (owner := label.read_text(encoding="utf-8").strip()) != study:
             raise InputError(f"{name} holds the results of {owner}. Name another folder.")
         with sole_writer(self.path, part):
             write_text(label, f"{study}\n")

@@ -10,6 +10,7 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -155,3 +156,10 @@ def test_a_season_goes_on_in_another_thread_and_in_a_fork(crop):
     fork.join()
     assert fork.exitcode == 0
     assert results.get() == finish(crop) == expected
+
+
+def test_a_full_disk_is_named_and_no_output_is_believed(monkeypatch):
+    env = gym.make(ID, engine="replay")
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=0))
+    with pytest.raises(DSSATError, match="no space left"):
+        env.reset(seed=0)

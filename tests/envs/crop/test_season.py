@@ -179,6 +179,7 @@ def test_plans_and_baselines_from_the_middle_of_a_weekly_season_replay_exactly()
 def test_a_runs_advice_is_a_calendar_that_gives_the_reported_outcomes(tmp_path):
     options = {"experiment": experiment(tmp_path / "trial"), "mode": "all", "choose_planting": True}
     weights = {"grain_yield": 4, "low_irrigation": 1}
+    (tmp_path / "trial" / "UFGA.CLI").unlink()  # which leaves it only its own season
     results = train(
         ID, tmp_path / "run", options=options | {"days_per_step": 7}, simulate=weights, steps=1
     )
@@ -236,3 +237,13 @@ def test_a_season_in_words_and_as_a_picture(crop):
 def test_a_start_that_cannot_be_is_refused(crop, start):
     with pytest.raises(InputError):
         crop.reset(options=start)
+
+
+def test_cached_alternatives_are_the_same_and_leave_the_generator_alike(empty_cache, monkeypatch):
+    task, found = task_of(gym.make(ID, days_per_step=7)), []
+    for _ in range(2):
+        rng = np.random.default_rng(0)
+        plans = task.alternatives({"season": 1}, rng)
+        found.append(([(one.fingerprint, one.concepts.tolist()) for one in plans], rng.random()))
+        monkeypatch.setattr("maple_gym.envs.crop.task.Planner", None)
+    assert found[0] == found[1]

@@ -65,7 +65,7 @@ def test_any_order_and_an_editors_negative_ids(town, first_id):
 
 @pytest.mark.parametrize("name", ["gone.osm.pbf", "gone.pfb", "maps/gone", "./gone"])
 def test_a_missing_file_is_not_taken_for_a_place(name):
-    with pytest.raises(InputError, match="no map file at"):
+    with pytest.raises(InputError, match="does not exist"):
         make(name)
 
 
@@ -147,7 +147,9 @@ def geocoder(server, monkeypatch, empty_cache):
     return knows
 
 
-def test_a_place_is_fetched_once_with_its_stations_and_restrictions(server, geocoder, town):
+def test_a_place_is_fetched_once_with_its_stations_and_restrictions(
+    server, geocoder, town, empty_cache
+):
     town.grid(3, 3).node(99, 50, 50, amenity="fuel").restrict("no_left_turn", 102, 2, 212)
     server.replies["/interpreter"] = (200, town.save().read_bytes())
     road_map = make("St. Mary, Utopia").unwrapped.simulator.world.map
@@ -157,6 +159,10 @@ def test_a_place_is_fetched_once_with_its_stations_and_restrictions(server, geoc
     assert all(part in query for part in ("restriction", "charging_station", "landuse", "waterway"))
     corners = [float(number) for number in query.split('poly:"')[1].split('"')[0].split()]
     assert max(corners[::2]) < 0.01 < max(corners[1::2]), "Overpass takes latitude first"
+    (entry,) = empty_cache.rglob("*.osm.gz")
+    entry.write_bytes(entry.read_bytes()[:-9])
+    assert len(make("St. Mary, Utopia").unwrapped.simulator.world.map.fuel) == 1
+    assert len(server.requests) == 4, "a damaged copy is fetched again"
 
 
 @pytest.mark.parametrize(
@@ -171,7 +177,7 @@ def test_a_partial_reply_is_not_taken_for_the_place(server, geocoder, empty_cach
     server.replies["/interpreter"] = reply
     with pytest.raises(UnavailableError, match=cause):
         make("Utopia")
-    assert not list(empty_cache.rglob("*.osm"))
+    assert not list(empty_cache.rglob("*.osm.gz"))
 
 
 def test_an_unknown_or_huge_place_is_refused(server, geocoder):
@@ -185,7 +191,7 @@ def test_an_unknown_or_huge_place_is_refused(server, geocoder):
 
 def test_a_missing_extra_is_named(monkeypatch, empty_cache):
     monkeypatch.setitem(sys.modules, "osmnx", None)
-    with pytest.raises(UnavailableError, match=r"pip install \"\.\[osmnx\]\""):
+    with pytest.raises(UnavailableError, match=r"pip install \"maple-gym\[osmnx\]\""):
         make("Utopia")
 
 
@@ -210,3 +216,19 @@ def test_broken_graphml_is_refused(tmp_path):
     (tmp_path / "a.graphml").write_text("<graphml><graph")
     with pytest.raises(InputError, match="truncated"):
         make(tmp_path / "a.graphml")
+
+
+@pytest.mark.parametrize(
+    ("name", "megabytes", "bbox", "message"),
+    [
+        ("land.osm.pbf", 301, None, "300 MB. Cut a town from it with bbox"),
+        ("land.osm.pbf", 6001, (0, 0, 1, 1), "6,000 MB. Take a smaller extract"),
+        ("land.graphml", 1001, (0, 0, 1, 1), "1,000 MB"),
+    ],
+)
+def test_a_map_over_the_limit_is_refused_unread(tmp_path, name, megabytes, bbox, message):
+    with (tmp_path / name).open("wb") as file:
+        file.truncate(megabytes * 10**6)  # a hole, which takes no room
+    with pytest.raises(InputError, match=message):
+        gym.make("OSMRouting-v0", map=tmp_path / name, bbox=bbox)
+    (tmp_path / name).unlink()

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import threading
@@ -18,6 +19,7 @@ PATIENCE = 20  # seconds, for a day or a season; either takes milliseconds
 LONGEST_POLL, UNWANTED = 1e-3, 2e-5  # seconds; a core that comes back so soon ran nothing else
 OWN_GROUP = 0 if os.name == "posix" else None  # out of reach of the terminal's signals
 SCREEN = "SCREEN.OUT"
+LEAST_ROOM = 200_000  # bytes; with less after a run, its files may be cut short
 _CHATTER = re.compile(r"RUN +TRT|dap +dap|\d+ MZ |Please press|Additional information|STOP ")
 
 # Those being waited for, and the seconds that each has left. They are counted and not read from a
@@ -74,6 +76,10 @@ class Process:
             code = self._child.wait()
         if self._hung:
             raise DSSATError(f"DSSAT hung, and was stopped after {self._patience} seconds.")
+        if shutil.disk_usage(self.folder.path).free < LEAST_ROOM:  # DSSAT would not say
+            raise DSSATError(
+                f"DSSAT has no space left in {self.folder.path.parent}. Free some, or set TMPDIR."
+            )
         if code < 0:
             raise self.failure(f"was ended by a signal ({signal.strsignal(-code)})")
         if code > 0:

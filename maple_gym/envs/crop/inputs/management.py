@@ -20,19 +20,21 @@ class Table:
 
     Attributes:
         heading: The section's lines before its rows.
-        row: What follows the date in an agent's row, with a place for the amount.
+        form: What follows the date in an agent's row, as the user's file has it.
+        amount: The rest of that row, with a place for the amount.
         kept: The date and the rest of each row that is not the agent's to replace.
         replaced: What the agent takes over, in words.
     """
 
     heading: str
-    row: str
+    form: str
+    amount: str
     kept: tuple[tuple[date, str], ...]
     replaced: str
 
     def text(self, doses: Mapping[date, float]) -> str:
         """By date, and within a day the agent's first."""
-        ours = [(day, self.row.format(amount)) for day, amount in doses.items()]
+        ours = [(day, self.form + self.amount.format(dose)) for day, dose in doses.items()]
         rows = sorted([*ours, *self.kept], key=lambda row: row[0])
         return self.heading + "".join(f" 1 {day:%y%j} {rest}\n" for day, rest in rows)
 
@@ -46,7 +48,8 @@ def fertilizer_table(experiment: Experiment) -> Table:
     form = doses[0][9:26] if doses else USUAL_FERTILIZER
     return Table(
         "*FERTILIZERS\n@F FDATE  FMCD  FACD  FDEP  FAMN  FAMP  FAMK  FAMC  FAMO  FOCD\n",
-        form + " {:5.0f}     0     0     0     0   -99",
+        form,
+        " {:5.0f}     0     0     0     0   -99",
         _kept(experiment, "FERTI", [f"{row[:27]}    0{row[32:]}" for row in others]),
         _in_words(
             experiment, "FERTI", "fertilizer", doses, lambda row: f"{_amount(row[27:32]):g} kg N/ha"
@@ -61,7 +64,8 @@ def irrigation_table(experiment: Experiment) -> Table:
     return Table(
         "*IRRIGATION AND WATER MANAGEMENT\n@I  EFIR  IDEP  ITHR  IEPT  IOFF  IAME  IAMT IRNAME\n"
         f" 1 {efficiency[3:]}\n@I IDATE  IROP IRVAL\n",
-        (doses[0][9:14] if doses else USUAL_IRRIGATION) + " {:5.1f}",
+        doses[0][9:14] if doses else USUAL_IRRIGATION,
+        " {:5.1f}",
         _kept(experiment, "IRRIG", [row for row in rows if row not in doses]),
         _in_words(
             experiment, "IRRIG", "irrigation", doses, lambda row: f"{_amount(row[15:20]):g} mm"

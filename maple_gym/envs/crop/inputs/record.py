@@ -51,6 +51,8 @@ class Record:
     faults: dict[date, str] = field(default_factory=dict)
 
     def add(self, day: date, cells: Mapping[str, str], where: str) -> None:
+        if not 1000 <= day.year < 9000:
+            raise InputError(f"{where} has the year {day.year}, outside 1000 to 8999.")
         try:
             figures = _figures(cells)
         except ValueError as error:

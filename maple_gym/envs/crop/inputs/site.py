@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cached_property
 from pathlib import Path
@@ -31,6 +31,7 @@ class Site:
         fertilizer, irrigation: Where they are the agent's.
         window: Where the agent plants, the days on which it may.
         notes: What the user should know of how their files were taken.
+        filed: A user's experiment, with its own management still in it.
     """
 
     experiment: Experiment
@@ -40,6 +41,13 @@ class Site:
     irrigation: Table | None
     window: range | None
     notes: tuple[str, ...]
+    filed: Experiment | None
+
+    def as_filed(self) -> "Site | None":
+        """With nothing left to the agent, if it is a user's."""
+        if self.filed is None:
+            return None
+        return replace(self, experiment=self.filed, fertilizer=None, irrigation=None, window=None)
 
     @cached_property
     def measured(self) -> dict[int, Stretch]:
@@ -123,6 +131,7 @@ def site_for(options: Options, data: Path) -> Site:
     fertilizer = fertilizer_table(own) if options.mode != "irrigation" else None
     irrigation = irrigation_table(own) if options.mode != "fertilization" else None
     window = _window(own, weather.start, options.choose_planting)
+    filed = experiment if filex else None
     if fertilizer:
         experiment = experiment.without("MF").edited(FERTI="R")
     if irrigation:
@@ -137,7 +146,7 @@ def site_for(options: Options, data: Path) -> Site:
             "All else is as the file has it."
         )
     files = tuple((soil_files | genotype).items())
-    return Site(experiment, weather, files, fertilizer, irrigation, window, tuple(notes))
+    return Site(experiment, weather, files, fertilizer, irrigation, window, tuple(notes), filed)
 
 
 def _check_maize(experiment: Experiment, data: Path) -> None:

@@ -4,18 +4,18 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from maple_gym.core.errors import InputError
+from maple_gym.core.files import check_file
 
-LARGEST_BYTES = 64_000_000
+LARGEST_MB, MOST_LINES = 64, 200_000  # which is five centuries of weather
 # DSSAT counts columns in bytes, and this keeps one character a byte, whatever the file was in.
 ENCODING = "latin-1"
 
 
 def read_bytes(path: Path, kind: str) -> bytes:
-    if not path.is_file():
-        raise InputError(f"The {kind} file {str(path)!r} does not exist.")
-    if path.stat().st_size > LARGEST_BYTES:
-        raise InputError(f"{path.name} is over the limit of {LARGEST_BYTES // 10**6} MB.")
-    return path.read_bytes()
+    name, content = check_file(f"{kind} file", path, LARGEST_MB), path.read_bytes()
+    if max(map(content.count, (b"\n", b"\r"))) > MOST_LINES:
+        raise InputError(f"{name} is over the limit of {MOST_LINES:,} lines.")
+    return content
 
 
 def read_lines(path: Path, kind: str) -> list[str]:

@@ -9,6 +9,7 @@ from maple_gym.envs.crop.inputs.experiment import dssat_date
 from maple_gym.envs.crop.inputs.record import NEEDED, OPTIONAL, STATION, Figures, Record, number_in
 from maple_gym.envs.crop.inputs.text import is_data, read_lines
 
+LONGEST_HEADER = 300  # characters, which is 50 columns
 _ALSO = {"WTHLAT": "LAT", "WTHLONG": "LONG", "WELEV": "ELEV", "TDEW": "DEWP", "VPRS": "VAPR"}
 _FLAG = re.compile(r"(?<=[\d.])[A-Za-z]$")  # a letter after a value tells where it came from
 
@@ -44,7 +45,7 @@ def _rows(lines: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
     ends = [0]
     for number, line in enumerate(lines, start=1):
         if line.startswith("@"):
-            headers = list(re.finditer(r"[^@\s]+", line.partition("!")[0].upper()))
+            headers = list(re.finditer(r"[^@\s]+", line[:LONGEST_HEADER].partition("!")[0].upper()))
             names = [_ALSO.get(header[0], header[0]) for header in headers]
             ends = [-1, *(header.end() for header in headers)]
         elif is_data(line):

@@ -2,20 +2,22 @@
 
 import os
 import warnings
-import zipfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
+from maple_gym.core.cache import cache_folder, code_digest, digest
 from maple_gym.core.errors import MapleWarning
-from maple_gym.core.files import cache_folder, digest
+from maple_gym.core.files import check_file
 from maple_gym.envs.routing.maps.geometry import Box
 from maple_gym.envs.routing.maps.roadmap import RoadMap
 from maple_gym.envs.routing.maps.sources import file_digest, find_source
+
+RASTER_MB = 10_000
+COMPILER = ("envs/routing/maps/*.py", "envs/routing/concepts.py", "core/concept.py")
 
 _in_memory: WeakValueDictionary[Path, RoadMap] = WeakValueDictionary()
 
@@ -26,8 +28,10 @@ def load_map(
     """Environments in one process share one copy."""
     source = find_source(map, box)
     raster = None if elevation is None else Path(elevation).expanduser()
-    content = digest(source.digest, box, raster and file_digest(raster, "elevation"))
-    path = cache_folder() / "maps" / f"{digest(content, _compiler_digest())}.npz"
+    if raster:
+        check_file("elevation raster", raster, RASTER_MB)
+    content = digest(source.digest, box, raster and file_digest(raster))
+    path = cache_folder() / "maps" / f"{digest(content, code_digest(*COMPILER))}.npz"
 
     def build() -> RoadMap:
         from maple_gym.envs.routing.maps.compile import compile_map
@@ -44,7 +48,7 @@ def _stored(path: Path) -> RoadMap | None:
     """None for a file that is missing or damaged."""
     try:
         return RoadMap.load(path)
-    except (OSError, ValueError, KeyError, EOFError, NotImplementedError, zipfile.BadZipFile):
+    except (OSError, ValueError, KeyError):
         return None
 
 
@@ -65,11 +69,3 @@ def _build_once(path: Path, build: Callable[[], RoadMap]) -> RoadMap:
             message = f"The compiled map was not cached ({error}). Set MAPLE_GYM_CACHE to a folder."
             warnings.warn(message, MapleWarning, stacklevel=2)
         return road_map
-
-
-@cache
-def _compiler_digest() -> str:
-    """Any change to the code that compiles a map retires what the old code compiled."""
-    here = Path(__file__).parent
-    sources = [*here.glob("*.py"), here.parent / "concepts.py", here.parents[2] / "core/concept.py"]
-    return digest(*(path.read_bytes() for path in sorted(sources)))

@@ -1,13 +1,11 @@
 """Fetch a place by name: its outline from Nominatim, then its roads and more from Overpass."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import requests
 
 from maple_gym.core.errors import InputError, UnavailableError, first_line, import_extra, root_cause
-from maple_gym.core.files import atomic_write
 from maple_gym.envs.routing.maps import rules
 from maple_gym.envs.routing.maps.geometry import METRES_PER_DEGREE, metres_per_degree
 from maple_gym.envs.routing.maps.named import NAMES
@@ -16,8 +14,8 @@ LARGEST_KM2 = 2500  # OSMnx's own limit for one request
 MARGIN_M = 300.0
 
 
-def fetch_place(place: str, path: Path) -> None:
-    """Save it as OSM XML. The servers and the time limit are those of `osmnx.settings`."""
+def fetch_place(place: str) -> bytes:
+    """As OSM XML. The servers and the time limit are those of `osmnx.settings`."""
     try:
         osmnx = import_extra("osmnx", "osmnx")
     except UnavailableError as error:
@@ -47,8 +45,7 @@ def fetch_place(place: str, path: Path) -> None:
             f"Overpass could not send all of {place!r} ({reason}). Try again later, or cut the "
             "place from a .osm.pbf extract with bbox=."
         )
-    with atomic_write(path) as file:
-        file.write(reply.content)
+    return reply.content
 
 
 def _not_a_map(place: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from maple_gym.core.arrays import Bools, Floats, Ints
-from maple_gym.core.files import atomic_write
+from maple_gym.core.files import atomic_write, read_arrays
 
 
 class Segments(NamedTuple):
@@ -104,14 +104,12 @@ class RoadMap:
 
     @classmethod
     def load(cls, path: Path) -> "RoadMap":
-        """The zip format's checksums make a damaged file raise."""
-        values: dict[str, Any] = {}
-        with path.open("rb") as file, np.load(file) as arrays:
-            for field in fields(cls):
-                kind: Any = field.type
-                if kind in (Segments, Ways, Graph):
-                    values[field.name] = kind(*(arrays[f"{field.name}.{k}"] for k in kind._fields))
-                else:
-                    value = arrays[field.name]
-                    values[field.name] = json.loads(value.item()) if value.ndim == 0 else value
+        arrays, values = read_arrays(path), {}
+        for field in fields(cls):
+            kind: Any = field.type
+            if kind in (Segments, Ways, Graph):
+                values[field.name] = kind(*(arrays[f"{field.name}.{k}"] for k in kind._fields))
+            else:
+                value = arrays[field.name]
+                values[field.name] = json.loads(value.item()) if value.ndim == 0 else value
         return cls(**values)

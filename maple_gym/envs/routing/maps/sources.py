@@ -7,8 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from maple_gym.core.cache import cache_folder, digest, read_checked, write_checked
 from maple_gym.core.errors import InputError
-from maple_gym.core.files import cache_folder
+from maple_gym.core.files import check_file
 from maple_gym.envs.routing.maps.extract import Extract
 from maple_gym.envs.routing.maps.geometry import Box
 from maple_gym.envs.routing.maps.named import NAMES, named_map
@@ -22,6 +23,8 @@ FORMATS = {
     ".osm.bz2": "osm.bz2",
     ".graphml": "graphml",
 }
+# A PBF file of roads alone takes up to 40 times its size in memory. With a box, only time grows.
+COMPRESSED_MB, LARGEST_MB, WITH_A_BOX = 300, {"osm": 3000, "graphml": 1000}, 20
 
 
 class Source(NamedTuple):
@@ -36,20 +39,27 @@ def find_source(map: Any, box: Box | None) -> Source:
 
         extract = read_graph(map, box)
         content = (extract.way_ids, extract.way_names, extract.roads, extract.controls)
-        text = repr((*content, extract.way_nodes, extract.lonlat.tobytes()))
-        return Source("an OSMnx graph", hashlib.sha256(text.encode()).hexdigest(), lambda: extract)
+        places = extract.way_nodes, extract.lonlat.tobytes()
+        return Source("an OSMnx graph", digest(*content, *places), lambda: extract)
     if not isinstance(map, str | os.PathLike) or not str(map).strip():
         raise InputError(
             f"map must be one of {', '.join(NAMES)}, a file, a place name or an OSMnx graph, "
             f"not {map!r}."
         )
     path = _file_of(map)
-    return Source(str(map), file_digest(path, "map"), partial(_read, path, box))
+    kind = _format(path)
+    if not kind and path.is_file():
+        raise InputError(f"The name of the map {str(path)!r} must end in {', '.join(FORMATS)}.")
+    megabytes, remedy = LARGEST_MB.get(kind, COMPRESSED_MB), "Take a smaller extract."
+    if kind != "graphml" and box:
+        megabytes *= WITH_A_BOX
+    elif kind != "graphml":
+        remedy = "Cut a town from it with bbox."
+    check_file("map", path, megabytes, remedy)
+    return Source(str(map), file_digest(path), partial(_read, path, kind, box))
 
 
-def file_digest(path: Path, kind: str) -> str:
-    if not path.is_file():
-        raise InputError(f"There is no {kind} file at {str(path)!r}.")
+def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -63,23 +73,19 @@ def _file_of(map: str | os.PathLike[str]) -> Path:
     has_folder = str(map).startswith((".", "~")) or path.is_absolute() or path.parent.name != ""
     if not isinstance(map, str) or _format(path) or has_suffix or has_folder or path.is_file():
         return path
-    key = hashlib.sha256(" ".join(map.casefold().split()).encode()).hexdigest()[:24]
-    path = cache_folder() / "places" / f"{key}.osm"
-    if not path.exists():
+    path = cache_folder() / "places" / f"{digest(map.casefold().split())}.osm.gz"
+    if not read_checked(path):
         from maple_gym.envs.routing.maps.place import fetch_place
 
-        fetch_place(map, path)
+        write_checked(path, fetch_place(map))
     return path
 
 
-def _format(path: Path) -> str | None:
-    return next((kind for end, kind in FORMATS.items() if path.name.lower().endswith(end)), None)
+def _format(path: Path) -> str:
+    return next((kind for end, kind in FORMATS.items() if path.name.lower().endswith(end)), "")
 
 
-def _read(path: Path, box: Box | None) -> Extract:
-    kind = _format(path)
-    if kind is None:
-        raise InputError(f"The name of the map {str(path)!r} must end in {', '.join(FORMATS)}.")
+def _read(path: Path, kind: str, box: Box | None) -> Extract:
     if kind == "graphml":
         from maple_gym.envs.routing.maps.osmnx_graph import read_graphml
 

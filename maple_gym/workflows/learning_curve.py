@@ -1,35 +1,19 @@
-"""Progress on standard error, and the learning curve that is recorded along the way."""
+"""A training run's learning curve: recorded along the way, and drawn."""
 
 import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
-from rich.console import Console
-from rich.progress import Progress
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, PercentFormatter
 from stable_baselines3.common.callbacks import BaseCallback
 
+from maple_gym.core.drawing import LINES
 from maple_gym.core.files import write_text
 from maple_gym.wrappers.infos import column, endings_of
 
 CURVE_POINTS = 60
-
-
-class Display:
-    def __init__(self, quiet: bool) -> None:
-        self.console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False)
-
-    @contextmanager
-    def bar(self, title: str, total: int) -> Iterator[Callable[[int], None]]:
-        """Yields a function that takes how much more is done. A log gets only the last state."""
-        with Progress(console=self.console, refresh_per_second=4) as progress:
-            bar = progress.add_task(title, total=total)
-            yield lambda amount: progress.advance(bar, amount)
-
-    def say(self, message: str) -> None:
-        """For stages that may download, and then show a bar of their own."""
-        self.console.print(message, soft_wrap=True)
 
 
 class LearningCurve(BaseCallback):
@@ -61,3 +45,18 @@ class LearningCurve(BaseCallback):
             self._episodes[:] = 0
             write_text(self._file, json.dumps(self.points))
         return True
+
+
+def curve_chart(points: Sequence[Sequence[float]], has_goal: bool) -> Figure:
+    steps, returns, successes = np.reshape(points, (-1, 3)).T
+    figure = Figure(figsize=(8, 2.8), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    for axes, values, label in ((left, returns, "mean return"), (right, successes, "success")):
+        axes.plot(steps, values, color=LINES[0])
+        axes.set(xlabel="steps", ylabel=label)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.spines[["top", "right"]].set_visible(False)
+    right.set_ylim(0, 1.03)
+    right.yaxis.set_major_formatter(PercentFormatter(1))
+    right.set_visible(has_goal)
+    return figure

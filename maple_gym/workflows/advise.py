@@ -1,0 +1,55 @@
+"""A dated schedule for a field, with no agent to train."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+from typing import Any, cast
+
+from maple_gym.core.advice import Advice, Adviser
+from maple_gym.core.concept import Weights, stated_weights
+from maple_gym.core.errors import InputError, check_count
+from maple_gym.core.files import check_new, write_text
+from maple_gym.core.task import task_of
+from maple_gym.workflows.carried import check_either, options_for
+from maple_gym.workflows.display import Display
+from maple_gym.workflows.environments import make_single
+
+CROP = "DSSATCrop-v0"
+
+
+def advise(
+    weights: Weights | None = None,
+    *,
+    preference: str | os.PathLike[str] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    seed: int = 0,
+    quiet: bool = False,
+    options: dict[str, Any] | None = None,
+) -> Advice:
+    """For `weights` or a saved `preference`.
+
+    Args:
+        out: A new CSV file for the schedule.
+        options: Those of DSSATCrop-v0, such as `experiment`, `treatment` and `mode`.
+    """
+    check_either(weights, preference)
+    check_count("seed", seed, 0)
+    if weights is None and preference is None:
+        raise InputError(
+            "Say what matters: give weights, such as grain_yield=4,low_fertilizer=1, or a "
+            "preference from maple-gym teach."
+        )
+    if out is not None:
+        check_new(Path(out), [".csv"])
+    with closing(make_single(CROP, options_for(CROP, options, preference))) as env:
+        if preference is not None:
+            from maple_gym.preferences.learner import Maple
+
+            weights = Maple.load(preference, env).weights
+        task = task_of(env)
+        vector = stated_weights(cast(Weights, weights), task.concepts)
+        Display(quiet).say("Trying schedules in DSSAT...")
+        advice = cast(Adviser, task).advise(vector, seed)
+    if out is not None:
+        write_text(Path(out), advice.as_csv())
+    return advice
