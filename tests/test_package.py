@@ -2,9 +2,12 @@ import re
 import shlex
 import subprocess
 import sys
+from inspect import signature
 from itertools import cycle
 from pathlib import Path
+from pkgutil import resolve_name
 
+import gymnasium
 import pytest
 from stable_baselines3.common.base_class import BaseAlgorithm
 
@@ -15,7 +18,7 @@ from tests.farms import csv, experiment, weather
 from tests.fleets import fleet_csv
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def loaded_by(code):
@@ -46,7 +49,7 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monke
     monkeypatch.chdir(tmp_path)
     if page.name != "language.md":  # the real models take seconds for each text
         monkeypatch.setattr("maple_gym.language.EncoderModel", lambda *_: KeywordModel())
-    if page.name.startswith("crop"):
+    if page.name in ("crop.md", "crop-files.md", "commands.md"):
         request.getfixturevalue("few_seasons")
         experiment(tmp_path / "trial")
         (tmp_path / "station.csv").write_text(csv(weather()))
@@ -61,5 +64,30 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monke
     for command in re.findall(r"^maple-gym (.*)", text.replace("\\\n", ""), re.MULTILINE):
         monkeypatch.setattr("sys.stdin.readline", lambda: "q")
         assert not app(shlex.split(command, comments=True), standalone_mode=False)
-    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors_of(target), f"{name}#{anchor}"
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("name", ["routing", "homegrid", "crop", "maintenance"])
+def test_an_environments_page_gives_its_spaces(name):
+    text = (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8")
+    actions, observations, call = re.findall(r"^\| [\w ]+ \| `(.*)` \|$", text, re.MULTILINE)[:3]
+    env = eval(call, {"gymnasium": gymnasium})
+    assert (str(env.action_space), str(env.observation_space)) == (actions, observations)
+
+
+def test_the_api_page_has_every_public_name_with_its_parameters():
+    text = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    for title, section in re.findall(r"^## (maple_gym\S*)\n(.*?)(?=^## |\Z)", text, re.M | re.S):
+        for name in getattr(resolve_name(title), "__all__", ()):
+            assert re.search(rf"`{name}\b", section), f"{title}.{name}"
+        for name, listed in re.findall(r"^\| `([\w.]+)\((.*?)\)`", section, re.MULTILINE):
+            parameters = signature(resolve_name(f"{title}.{name}")).parameters
+            assert re.findall(r"\w+", listed) == [p for p in parameters if p != "self"], name

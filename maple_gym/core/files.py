@@ -59,10 +59,10 @@ def read_arrays(path: Path) -> dict[str, Any]:
     with path.open("rb") as file:
         try:
             archive = zipfile.ZipFile(file)
-            parts = {name: archive.read(name) for name in archive.namelist()}
+            names = archive.namelist()
+            return {Path(name).stem: np.load(io.BytesIO(archive.read(name))) for name in names}
         except Exception as error:  # a changed bit can ask for any compression, or a password
             raise ValueError(first_line(error)) from error
-    return {Path(name).stem: np.load(io.BytesIO(parts.pop(name))) for name in list(parts)}
 
 
 @contextmanager

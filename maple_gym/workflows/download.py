@@ -15,8 +15,14 @@ def download(
     *,
     maps: Sequence[str] = (),
     models: Sequence[str] = (),
+) -> list[str]:
+    """Returns what it fetched. Given nothing, it takes every named map and the default model."""
+    return list(_fetched(study_file, maps, models))
+
+
+def _fetched(
+    study_file: str | os.PathLike[str] | None, maps: Sequence[str], models: Sequence[str]
 ) -> Iterator[str]:
-    """Yields what it has fetched. Given nothing, it takes every named map and the default model."""
     if study_file is not None:
         from maple_gym.workflows.study.planning import runs_of
 
