@@ -1,4 +1,3 @@
-import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -12,10 +11,6 @@ import maple_gym
 from tests.towns import Town
 
 SHARED_MAPS = Path(__file__).parents[2] / "shared" / "maps"
-
-# Numba takes no lock on its cache, so each of pytest's workers compiles into its own.
-if worker := os.environ.get("PYTEST_XDIST_WORKER"):
-    os.environ["NUMBA_CACHE_DIR"] = str(Path(__file__).with_name("__pycache__") / worker)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -60,6 +60,7 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monke
     for block, name in re.findall(r"```\w+\n(# (\w+\.\w+)\n.*?)```", text, re.DOTALL):
         Path(name).write_text(block)
     for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        assert names or "import maple_gym" in block or "from maple_gym" in block, "no ids yet"
         exec(block, names)
     for command in re.findall(r"^maple-gym (.*)", text.replace("\\\n", ""), re.MULTILINE):
         monkeypatch.setattr("sys.stdin.readline", lambda: "q")

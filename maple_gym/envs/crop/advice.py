@@ -1,18 +1,18 @@
 """A schedule that does not know the weather."""
 
+import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from maple_gym.core.advice import Advice
 from maple_gym.core.arrays import Floats
+from maple_gym.core.errors import MapleError, MapleWarning
 from maple_gym.envs.crop.baselines import expert_schedules
 from maple_gym.envs.crop.concepts import PROTEIN_PER_NITROGEN, Indicators
 from maple_gym.envs.crop.farm import YEARS_APART, Farm, farm_at
 from maple_gym.envs.crop.inputs.site import Site, site_for
-from maple_gym.envs.crop.inputs.weather import NoClimateError
 from maple_gym.envs.crop.options import GENERATED, Options
 from maple_gym.envs.crop.planner import Planner, indicators_of
 from maple_gym.envs.crop.schedule import Schedule
@@ -54,12 +54,17 @@ def advice_for(farm: Farm, worth: Floats, step: int, rng: np.random.Generator) -
 
 def farm_to_advise(farm: Farm, options: Options) -> Farm:
     """An experiment's own season is hindsight, so its climate is taken where it has one."""
+    if options.weather is not None or not farm.site.measured:
+        return farm
     installation = farm.folders.installation
-    if options.weather is None and farm.site.measured:
-        with suppress(NoClimateError):
-            site = site_for(replace(options, weather=GENERATED), installation.data)
-            return farm_at(site, installation)
-    return farm
+    try:
+        site = site_for(replace(options, weather=GENERATED), installation.data)
+        (wider := farm_at(site, installation)).summaries([(1, Schedule())])
+    except MapleError as error:
+        message = f"The advice is for the experiment's own season alone. {error}"
+        warnings.warn(message, MapleWarning, stacklevel=3)
+        return farm
+    return wider
 
 
 def _rival(farm: Farm, seasons: Sequence[int], step: int) -> tuple[str, list[Indicators]]:

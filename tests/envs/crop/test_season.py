@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from maple_gym import InputError, rollout, task_of
+from maple_gym import InputError, MapleWarning, rollout, task_of
 from maple_gym.envs.crop import field
 from maple_gym.workflows.train import train
 from maple_gym.wrappers import GymDSSATReward
@@ -247,3 +247,12 @@ def test_cached_alternatives_are_the_same_and_leave_the_generator_alike(empty_ca
         found.append(([(one.fingerprint, one.concepts.tolist()) for one in plans], rng.random()))
         monkeypatch.setattr("maple_gym.envs.crop.task.Planner", None)
     assert found[0] == found[1]
+
+
+@pytest.mark.usefixtures("few_seasons")
+def test_a_climate_that_dssat_refuses_leaves_advice_for_the_one_season(tmp_path):
+    filex = experiment(tmp_path)
+    (tmp_path / "UFGA.CLI").write_text("*CLIMATE: nowhere\n")
+    with pytest.warns(MapleWarning, match="own season alone. DSSAT"):
+        advice = task_of(gym.make(ID, experiment=filex)).advise({"grain_yield": 1})
+    assert "1 season of measured weather" in advice.basis

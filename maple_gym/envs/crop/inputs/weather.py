@@ -17,10 +17,6 @@ from maple_gym.envs.crop.options import GENERATED, Options
 DSSAT_SUFFIXES = (".WTH", ".WTG")
 
 
-class NoClimateError(InputError):
-    pass
-
-
 @dataclass(frozen=True)
 class Weather:
     """Either a `climate` or what was `measured`.
@@ -69,7 +65,7 @@ def weather_for(experiment: Experiment, filex: Path | None, options: Options) ->
 
 def _generated(experiment: Experiment, start: date, climate: Sequence[str]) -> Weather:
     if not climate:
-        raise NoClimateError(
+        raise InputError(
             f"Generated weather needs {experiment['WSTA'][:4]}.CLI, or another climate, and "
             f"found none with any figures beside {experiment.name}. Name a climate file as weather."
         )
