@@ -16,6 +16,8 @@ import numpy as np
 from maple_gym.core.arrays import Picture
 from maple_gym.core.errors import InputError, check_choice, first_line
 
+PathLike = str | os.PathLike[str]
+
 
 def check_file(kind: str, path: Path, megabytes: int, remedy: str = "") -> str:
     """Refuse one that is missing or too large. Returns its name, to begin an error with."""

@@ -1,7 +1,6 @@
 """MAPLE's Algorithm 1 (Mahmud, Nakamura and Zilberstein)."""
 
 import copy
-import os
 import secrets
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -23,6 +22,7 @@ from maple_gym.core.concept import (
     weight_vector,
 )
 from maple_gym.core.errors import InputError, MapleError, MapleWarning, check_count, check_share
+from maple_gym.core.files import PathLike
 from maple_gym.core.task import task_of
 from maple_gym.core.trajectory import Start, Trajectory, by_start
 from maple_gym.language import DEFAULT_MODEL, Context, LanguageModel, model_named
@@ -47,7 +47,6 @@ from maple_gym.preferences.selection import oracle_guided, ranked
 from maple_gym.preferences.transcript import Transcript
 from maple_gym.preferences.words import Words, checked_examples
 
-PathLike = str | os.PathLike[str]
 MOST_CORRECTIONS = 100
 _PROPOSALS, _POSTERIOR, _RANKING, _ORDER = range(4)  # independent random streams
 

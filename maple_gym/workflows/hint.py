@@ -1,18 +1,16 @@
 """Estimate dynamics from CSV files and a hint. The problem is a machine's by default."""
 
-import os
 from pathlib import Path
 
 import numpy as np
 
-from maple_gym.core.files import check_new
+from maple_gym.core.files import PathLike, check_new
 from maple_gym.envs.maintenance import machine
 from maple_gym.hints import Dynamics, Histories, Problem, Trait, learn_dynamics
 from maple_gym.hints.em import Noise
 from maple_gym.hints.problem import PSEUDOCOUNT
 from maple_gym.language import DEFAULT_MODEL
 
-PathLike = str | os.PathLike[str]
 PRICES = (1.0, -2.0, -8.0)  # of a step's full output, a maintenance, and a step failed
 UNHEARD_OF = 0.001  # the pseudocount of mending by itself, or of being worn by maintenance
 

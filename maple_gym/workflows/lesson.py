@@ -71,17 +71,19 @@ class Lesson:
                 query = self._next(learner)
             if (feedback := self._converse(query, eager=True)) and query:
                 self._tell(query, feedback)
-        learner.save(self.path)
-        self.board.post(stage="ended", busy="Finished.")
+        self._end()
 
     def __call__(self, query: Query) -> Feedback | None:
         """Wait for the answer, which the caller then tells the learner. None means enough."""
         if feedback := self._converse(query, eager=False):
             self.board.post(busy="Your answer is saved. Waiting for the next question…")
         else:
-            self.learner.save(self.path)
-            self.board.post(stage="ended", busy="Finished.")
+            self._end()
         return feedback
+
+    def _end(self) -> None:
+        self.learner.save(self.path)
+        self.board.post(stage="ended", busy="Finished.")
 
     def _introduce(self) -> None:
         self.board.open_turn(stage="instruction")
