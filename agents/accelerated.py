@@ -5,10 +5,8 @@ from collections.abc import Callable, Hashable
 from typing import Any, ClassVar, TypeVar
 
 from gymnasium import spaces
-from stable_baselines3.common.preprocessing import is_image_space
 from torch import nn
 
-from maple_gym.agents.devices import faster_device
 from maple_gym.agents.guarded import Guarded
 from maple_gym.agents.perceptron import ACTIVATIONS
 
@@ -22,11 +20,15 @@ class Accelerated(Guarded):
     """Whatever the fast path cannot honour is left to Stable-Baselines3's own code."""
 
     _plain_policy: ClassVar[type]
-    batch_size: Any
 
     @property
     def fallback(self) -> str | None:
-        """Why Stable-Baselines3's own code does the updates, or None on the fast path."""
+        """Why it trains by Stable-Baselines3's code or without CUDA graphs; None if neither."""
+        faults = (step.fault for _, part in self._parts.values() for step in part.replayed)
+        return self._unusual() or next(filter(None, faults), None)
+
+    def _unusual(self) -> str | None:
+        """Return the setting that leaves the updates to Stable-Baselines3's code, if any."""
         return self._unusual_model() or self._unusual_update()
 
     @abstractmethod
@@ -47,23 +49,22 @@ class Accelerated(Guarded):
             return f"the device {self.device}"
         return None
 
+    def _has_graphs(self) -> bool:
+        return not (self._unusual_model() or getattr(self, "target_kl", None))
+
     def _setup_model(self) -> None:
-        if self._chooses_device:
-            space = self.observation_space
-            parts = space.values() if isinstance(space, spaces.Dict) else [space]
-            self.device = faster_device(
-                graphs=not (self._unusual_model() or getattr(self, "target_kl", None)),
-                images=any(map(is_image_space, parts)),
-                batch_size=self.batch_size,
-            )
         self._parts: dict[Any, tuple[Hashable, Any]] = {}
-        super()._setup_model()  # type: ignore[safe-super]
+        super()._setup_model()
 
     def _part(self, kind: Callable[[Any], T], fixed: Hashable) -> T:
         """`kind(self)`, made afresh whenever what its graphs take as `fixed` has changed."""
         if kind not in self._parts or self._parts[kind][0] != fixed:
             self._parts[kind] = fixed, kind(self)
         return self._parts[kind][1]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy makes its own parts, since graphs and views of a buffer cannot be copied."""
+        return vars(self) | {"_parts": {}}
 
     def _excluded_save_params(self) -> list[str]:
         return [*super()._excluded_save_params(), "_parts"]

@@ -25,6 +25,7 @@ class FusedAdam:
             [state[name] for state in states] for name in ("exp_avg", "exp_avg_sq", "step")
         )
         self._rate = torch.zeros((), device=self._parameters[0].device)
+        self.state = [*self._parameters, *self._means, *self._squares, *self._steps]
 
     def follow_schedule(self) -> None:
         """Take up the optimizer's learning rate. Call it outside a graph."""

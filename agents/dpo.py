@@ -89,7 +89,7 @@ class DPO(Guarded, OnPolicyAlgorithm):
                 raise InputError(
                     f"DPO ranks whole episodes, and one has passed {len(steps):,} steps."
                 )
-            seen, rows = torch.tensor(new_obs, device=self.device), np.flatnonzero(playing)
+            seen, rows = self._on_device(new_obs), np.flatnonzero(playing)
             with torch.no_grad():
                 distribution = self.policy.get_distribution(seen)
                 drawn = distribution.sample()
@@ -108,7 +108,8 @@ class DPO(Guarded, OnPolicyAlgorithm):
         episodes, *played = (
             torch.cat(column).to(self.device) for column in zip(*steps, strict=True)
         )
-        ranking = (torch.as_tensor(array, device=self.device) for array in (groups, returns))
+        leads = returns - returns[:: self.group][groups]  # which keep their digits in float32
+        ranking = map(self._on_device, (groups, leads))
         self._round: tuple[Ranked, list[Tensor]] = Ranked(episodes, *ranking), played
         callback.on_rollout_end()
         return True
@@ -133,6 +134,11 @@ class DPO(Guarded, OnPolicyAlgorithm):
         if losses:
             check_losses(self, {"loss": sum(losses)})
             self.logger.record("train/loss", np.mean(losses))
+
+    def _on_device(self, array: Any) -> Tensor:
+        """Copy the array to the device, in single precision, since MPS has no other."""
+        array = array.astype(np.float32) if array.dtype == np.float64 else array
+        return torch.tensor(array, device=self.device)
 
     def _maybe_recommend_cpu(self, mlp_class_name: str = "ActorCriticPolicy") -> None:
         if not self._chooses_device:

@@ -11,6 +11,7 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from torch import Tensor
 
 from maple_gym.agents.ranking import FIRST_WINS, choice_loss
+from maple_gym.core.devices import seeded
 from maple_gym.core.trajectory import Trajectory, check_arrays
 from maple_gym.preferences.feedback import Answer
 
@@ -23,8 +24,7 @@ def clone(
 ) -> ActorCriticPolicy:
     """Behavioural cloning: make the demonstrated actions likely. `policy_of` takes the result."""
     check_arrays("Cloning", env.observation_space)
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+    with seeded(seed):
         shape = {"pi": [64, 64], "vf": []}
         policy = ActorCriticPolicy(env.observation_space, env.action_space, lambda _: 0.0, shape)
     if demonstrations:

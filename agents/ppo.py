@@ -35,7 +35,7 @@ class _FastPPO(Accelerated, OnPolicyAlgorithm):
     target_kl: float | None
 
     def train(self) -> None:
-        if self.fallback:
+        if self._unusual():
             return super().train()
         policy, buffer, left = self.policy, self.rollout_buffer, self._current_progress_remaining
         policy.set_training_mode(True)
@@ -132,7 +132,7 @@ class _FastPPO(Accelerated, OnPolicyAlgorithm):
         return None if is_plain_adam(self.policy.optimizer) else "a custom optimizer"
 
     def _maybe_recommend_cpu(self, mlp_class_name: str = "ActorCriticPolicy") -> None:
-        if self.fallback and not self._chooses_device:
+        if self._unusual() and not self._chooses_device:
             super()._maybe_recommend_cpu(mlp_class_name)
 
 

@@ -51,6 +51,7 @@ class Acting:
         self._masks = torch.ones(buffer.n_envs, getattr(buffer, "mask_dims", 0), device=device)
         self._networks = Networks(agent.policy)
         self._choose = Replayed(self._step, device)
+        self.replayed = [self._choose]
 
     def __call__(
         self, step: int, seen: Floats, masks: Bools | None
@@ -82,7 +83,8 @@ class Updating:
         self._table = torch.zeros(size, sum(self._widths), device=device)
         self._rows = torch.zeros(size, dtype=torch.int64, device=device)
         self._dials = torch.zeros(5, device=device)
-        self._update = Replayed(self._step, device)
+        self._update = Replayed(self._step, device, self._adam.state)
+        self.replayed = [self._update]
 
     def __call__(self, clip: float, value_clip: float | None) -> dict[str, float]:
         """Run every epoch, and only then read back what Stable-Baselines3 logs."""

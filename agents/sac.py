@@ -60,7 +60,7 @@ class SAC(Accelerated, sb3.SAC):
                 tensor.zero_()
 
     def train(self, gradient_steps: int, batch_size: int = 64) -> None:
-        if self.fallback:
+        if self._unusual():
             return super().train(gradient_steps, batch_size)
         self._update_learning_rate(self.optimizers)
         logs = self._steps.update(gradient_steps, batch_size)
@@ -82,7 +82,8 @@ class SAC(Accelerated, sb3.SAC):
         log_interval: int | None = None,
     ) -> RolloutReturn:
         """The local names are Stable-Baselines3's, since callbacks read them."""
-        if self.fallback or action_noise is not None or train_freq.unit != TrainFrequencyUnit.STEP:
+        by_episodes = train_freq.unit != TrainFrequencyUnit.STEP
+        if self._unusual() or action_noise is not None or by_episodes:
             rest = (replay_buffer, action_noise, learning_starts, log_interval)
             return super().collect_rollouts(env, callback, train_freq, *rest)
         first, num_collected_episodes = self.num_timesteps, 0

@@ -26,7 +26,9 @@ class SACSteps:
         self._critics, self._targets = _Critics(agent.critic), _Critics(agent.critic_target)
         self._seen = torch.zeros(agent.n_envs, *agent.observation_space.shape, device=agent.device)
         self._choose = Replayed(self._act_step, agent.device)
-        self._update = Replayed(self._update_step, agent.device)
+        learned = [tensor for adam in self._adams for tensor in adam.state]
+        self._update = Replayed(self._update_step, agent.device, learned + self._targets.parameters)
+        self.replayed = [self._choose, self._update]
 
     def act(self, seen: Floats) -> Floats:
         """Actions from -1 to 1."""

@@ -20,6 +20,7 @@ from maple_gym.core.concept import (
     spread_within,
     weight_vector,
 )
+from maple_gym.core.devices import seeded
 from maple_gym.core.errors import InputError, check_count
 from maple_gym.core.task import Task
 from maple_gym.core.trajectory import Trajectory, by_start, check_arrays, step_inputs
@@ -97,8 +98,7 @@ def trex(
         _as_tensors(groups[some], [worth / spread for worth in worths[some]], env.action_space)
         for some in (slice(cut), slice(cut, None))
     )
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+    with seeded(seed):
         network = _fitted(*kept)
         accuracy = _accuracy(network, *left_out)
     unit = STEP_SIZE * spread

@@ -20,7 +20,8 @@ class Tape(TorchDispatchMode):
 
     def __torch_dispatch__(self, op, types, args=(), kwargs=None):
         kwargs = kwargs or {}
-        assert op.overloadpacket not in WAITING | FROM_THE_HOST, f"{op} cannot be captured"
+        if op.overloadpacket in WAITING | FROM_THE_HOST:
+            raise RuntimeError(f"{op} cannot be captured")
         given = dict(zip((one.name for one in op._schema.arguments), args, strict=False)) | kwargs
         for one in op._schema.arguments:
             if one.alias_info and one.alias_info.is_write:

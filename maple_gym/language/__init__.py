@@ -1,10 +1,9 @@
 """Asking a language model."""
 
-from maple_gym.language import local
 from maple_gym.language.chat import LOCAL, ChatModel
 from maple_gym.language.embeddings import embed
 from maple_gym.language.encoders import EncoderModel
-from maple_gym.language.hub import DEFAULT_MODEL
+from maple_gym.language.hub import DEFAULT_MODEL, download
 from maple_gym.language.interface import (
     Context,
     Judgement,
@@ -31,13 +30,13 @@ __all__ = [
 
 
 def fetch(name: str) -> bool:
-    """Load a model, so that its files are in Hugging Face's cache. A server's has none."""
+    """Put a model's files into Hugging Face's cache, and say whether it has any."""
     model = model_named(name)
     if not isinstance(model, ChatModel):
         model.degrees("It is here.", ["It is here."])
         embed(["It is here."])
     elif not model.is_remote:
-        local.load(name.split(":", 1)[1], False)
+        download(name.split(":", 1)[1])
     return not (isinstance(model, ChatModel) and model.is_remote)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from maple_gym.core.arrays import Floats
-from maple_gym.language.hub import EMBEDDING_MODEL, ENCODING, device, pretrained
+from maple_gym.language.hub import EMBEDDING_MODEL, ENCODING, device, pretrained, within_memory
 
 BATCH = 16
 REMEMBERED = 20_000  # texts
@@ -29,10 +29,12 @@ def embed(texts: Sequence[str], together: int = BATCH) -> Floats:
         _known.clear()
     new = sorted(dict.fromkeys(t for t in texts if t not in _known), key=len)  # for less padding
     for first in range(0, len(new), together):
-        (tokenizer, model), some = _load(), new[first : first + together]
-        batch = tokenizer(some, **ENCODING).to(model.device)
-        with torch.inference_mode():
-            sums = (model(**batch).last_hidden_state * batch.attention_mask[..., None]).sum(dim=1)
+        with within_memory(EMBEDDING_MODEL):
+            (tokenizer, model), some = _load(device()), new[first : first + together]
+            batch = tokenizer(some, **ENCODING).to(model.device)
+            with torch.inference_mode():
+                tokens = model(**batch).last_hidden_state * batch.attention_mask[..., None]
+        sums = tokens.sum(dim=1)
         _known.update(zip(some, torch.nn.functional.normalize(sums).cpu().numpy(), strict=True))
     return np.array([_known[text] for text in texts], np.float64)
 
@@ -60,6 +62,6 @@ def resemblance(texts: Sequence[str], good: Sequence[str], bad: Sequence[str]) -
 
 
 @lru_cache(maxsize=1)
-def _load() -> tuple[Any, Any]:
+def _load(where: str) -> tuple[Any, Any]:
     model = pretrained("AutoModel", EMBEDDING_MODEL)
-    return pretrained("AutoTokenizer", EMBEDDING_MODEL), model.to(device())
+    return pretrained("AutoTokenizer", EMBEDDING_MODEL), model.to(where)

@@ -7,7 +7,7 @@ import numpy as np
 
 from maple_gym.core.arrays import Floats
 from maple_gym.core.errors import UnavailableError
-from maple_gym.language.hub import DEFAULT_MODEL, ENCODING, device, pretrained
+from maple_gym.language.hub import DEFAULT_MODEL, ENCODING, device, pretrained, within_memory
 
 
 @lru_cache(maxsize=4096)
@@ -15,15 +15,16 @@ def log_odds(model_name: str, premise: str, *hypotheses: str) -> Floats:
     """(hypotheses,) That each follows from the premise."""
     import torch
 
-    tokenizer, model, entailment = _load(model_name)
-    pairs = tokenizer([premise] * len(hypotheses), list(hypotheses), **ENCODING)
-    with torch.inference_mode():
-        logits = model(**pairs.to(model.device)).logits.double().cpu().numpy()
+    with within_memory(model_name):
+        tokenizer, model, entailment = _load(model_name, device())
+        pairs = tokenizer([premise] * len(hypotheses), list(hypotheses), **ENCODING)
+        with torch.inference_mode():
+            logits = model(**pairs.to(model.device)).logits.cpu().double().numpy()
     return logits[:, entailment] - np.logaddexp.reduce(np.delete(logits, entailment, 1), axis=1)
 
 
 @lru_cache(maxsize=1)
-def _load(name: str) -> tuple[Any, Any, int]:
+def _load(name: str, where: str) -> tuple[Any, Any, int]:
     labels = {label.lower(): k for k, label in pretrained("AutoConfig", name).id2label.items()}
     if "entailment" not in labels:
         raise UnavailableError(
@@ -32,4 +33,4 @@ def _load(name: str) -> tuple[Any, Any, int]:
         )
     # The default model is stored as float16, which is four times slower on a CPU.
     model = pretrained("AutoModelForSequenceClassification", name, dtype="float32")
-    return pretrained("AutoTokenizer", name), model.to(device()), labels["entailment"]
+    return pretrained("AutoTokenizer", name), model.to(where), labels["entailment"]

@@ -1,9 +1,14 @@
 """Models from the Hugging Face Hub or a folder."""
 
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from maple_gym.core.cache import digest
+from maple_gym.core.devices import best_device, needing_memory
 from maple_gym.core.errors import UnavailableError, first_line
 
 DEFAULT_MODEL = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
@@ -20,6 +25,10 @@ ENCODING: dict[str, Any] = {
     "padding": True,
     "return_tensors": "pt",
 }
+MODEL_FILES = ["*.json", "*.jinja", "*.txt", "*.model", "*.tiktoken", "model*.safetensors"]
+
+_device = ContextVar("device", default="auto")
+_best_device = cache(best_device)
 
 
 def pretrained(auto_class: str, name: str, **options: Any) -> Any:
@@ -48,10 +57,40 @@ def identity(name: str) -> str:
     return digest(name, REVISIONS.get(name), stamps)
 
 
-def device() -> str:
-    import torch
+@contextmanager
+def running_on(name: str) -> Iterator[None]:
+    """Run every local language model on this device, or with "auto" on a GPU that works."""
+    token = _device.set(name)
+    try:
+        yield
+    finally:
+        _device.reset(token)
 
-    return "cuda" if torch.cuda.is_available() else "cpu"
+
+def device() -> str:
+    return _best_device() if _device.get() == "auto" else _device.get()
+
+
+def within_memory(name: str) -> AbstractContextManager[None]:
+    remedy = "Free some, name a smaller model, or hide the GPU with CUDA_VISIBLE_DEVICES=-1."
+    return needing_memory(f"The language model {name!r}", remedy)
+
+
+def download(name: str) -> None:
+    """Put a model's files into Hugging Face's cache, without loading it."""
+    from huggingface_hub import snapshot_download
+
+    if Path(name).is_dir():
+        return
+    try:
+        # `transformers` prefers safetensors, and never reads the copies for other runtimes.
+        fetch = partial(snapshot_download, name, revision=REVISIONS.get(name, "main"))
+        folder = Path(fetch(allow_patterns=MODEL_FILES, ignore_patterns="*/*"))
+        if not any(folder.glob("model*.safetensors")):
+            fetch(allow_patterns="pytorch_model*.bin")
+    except Exception as error:  # the hub, the network and the disk share no base class
+        message = f"The language model {name!r} could not be downloaded ({first_line(error)})."
+        raise UnavailableError(message) from error
 
 
 def _no_bar(make: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:

@@ -3,18 +3,23 @@
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
+from maple_gym.core.devices import seeded
 from maple_gym.core.errors import UnavailableError, first_line, import_extra
-from maple_gym.language.hub import device, pretrained
+from maple_gym.language.hub import device, pretrained, within_memory
 from maple_gym.language.prompts import Messages
 
 
 def complete(
     name: str, quantized: bool, messages: Messages, temperature: float, max_tokens: int, seed: int
-) -> str:
-    """PyTorch's random state is left as it was, so that asking changes no training run."""
-    import torch
+) -> str | None:
+    """Return the reply, or None if it was cut off at `max_tokens`.
 
-    tokenizer, model = load(name, quantized)
+    PyTorch's random state is left as it was, so that asking changes no training run.
+    """
+    with within_memory(name):
+        tokenizer, model = load(name, quantized, device())
     system, first, *rest = messages  # some chat templates refuse a system message
     turns = [first | {"content": f"{system['content']}\n\n{first['content']}"}, *rest]
     sampling = (
@@ -24,24 +29,26 @@ def complete(
         prompt = tokenizer.apply_chat_template(
             turns, add_generation_prompt=True, return_tensors="pt", return_dict=True
         ).to(model.device)
-        with torch.random.fork_rng(range(torch.cuda.device_count())):
-            torch.manual_seed(seed)
+        with seeded(seed, model.device):
             tokens = model.generate(**prompt, max_new_tokens=max_tokens, **sampling)
     except (RuntimeError, ValueError) as error:  # no chat template, or no memory
         raise UnavailableError(f"The chat model {name!r} failed ({first_line(error)}).") from error
-    return tokenizer.decode(tokens[0, prompt.input_ids.shape[1] :], skip_special_tokens=True)
+    reply = tokens[0, prompt.input_ids.shape[1] :].tolist()
+    if len(reply) == max_tokens and not np.isin(reply[-1], model.generation_config.eos_token_id):
+        return None
+    return tokenizer.decode(reply, skip_special_tokens=True)
 
 
 @lru_cache(maxsize=1)
-def load(name: str, quantized: bool) -> tuple[Any, Any]:
+def load(name: str, quantized: bool, where: str) -> tuple[Any, Any]:
     from transformers import BitsAndBytesConfig
 
     tokenizer = pretrained("AutoTokenizer", name)
     if not quantized:
-        return tokenizer, pretrained("AutoModelForCausalLM", name).to(device())
+        return tokenizer, pretrained("AutoModelForCausalLM", name).to(where)
     import_extra("bitsandbytes", "quantized")
     four_bits = BitsAndBytesConfig(
         load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype="bfloat16"
     )
-    options = {"quantization_config": four_bits, "device_map": device()}
+    options = {"quantization_config": four_bits, "device_map": where}
     return tokenizer, pretrained("AutoModelForCausalLM", name, **options)

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from maple_gym import agents
-from maple_gym.agents.devices import check_device, one_thread
+from maple_gym.agents.devices import one_thread
 from maple_gym.agents.distillation import legend_for
 from maple_gym.agents.factory import check_spaces
 from maple_gym.core.advice import Adviser
 from maple_gym.core.concept import Weights, named, weight_vector
+from maple_gym.core.devices import check_device
 from maple_gym.core.errors import InputError, check_choice, check_count, check_share
 from maple_gym.core.files import atomic_write, write_text
 from maple_gym.core.task import task_of

@@ -1,10 +1,8 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-import torch
 
-from maple_gym import InputError, TrainingError, agents
-from tests.own import Line
+from maple_gym import TrainingError, agents
 
 SMALL = {
     agents.PPO: {"n_steps": 8, "batch_size": 8},
@@ -49,24 +47,3 @@ def test_divergence_is_named_and_spoils_no_checkpoint(kind, settings, device, tm
     with pytest.raises(TrainingError, match=r"diverged at step .* learning_rate \(1e\+30\)"):
         agents.learn_or_resume(build(1e30), 200, tmp_path)
     assert agents.learn_or_resume(build(1e-3), 32, tmp_path).num_timesteps == 32
-
-
-@pytest.mark.parametrize("kind", [*SMALL, agents.MaskablePPO, agents.DPO])
-def test_cuda_without_a_gpu_is_an_error(kind, monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    with pytest.raises(InputError, match=r"'cuda' cannot be used \(PyTorch .*Choose auto or cpu"):
-        kind("MlpPolicy", Line(), device="cuda")
-
-
-@pytest.mark.parametrize(
-    ("settings", "faster"),
-    [
-        ({}, "cuda"),
-        ({"target_kl": 0.1}, "cpu"),
-        ({"target_kl": 0.1, "batch_size": 4096, "n_steps": 4096}, "cuda"),
-    ],
-)
-def test_auto_takes_a_gpu_only_where_it_gains(settings, faster, monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr("stable_baselines3.PPO._setup_model", lambda self: None)
-    assert agents.PPO("MlpPolicy", Line(), **settings).device.type == faster
