@@ -54,6 +54,8 @@ class AskWhileTraining(BaseCallback):
         super().__init__()
         check_count("questions", questions, 1)
         check_share("within", within)
+        if save_to is not None:
+            learner.files.check(save_to)
         self.learner, self._teacher, self._save_to = learner, teacher, save_to
         self._questions, self._within, self._earlier = questions, within, len(learner.answers)
         self._env = with_added_concepts(env or learner.task.fresh_env(), learner)
@@ -126,9 +128,7 @@ class AskWhileTraining(BaseCallback):
     def _send_weights(self) -> None:
         """An environment in this process may follow the learner by itself, and should go on to."""
         envs, learner = self.training_env, self.learner
-        concepts = task_of(envs).concepts
+        paid_by, concepts = envs.get_attr("reward_weights"), task_of(envs).concepts
         weights = learner.weight_vector * scale_ratios(learner.concepts, concepts)
-        if not np.allclose(
-            envs.get_attr("reward_weights"), weight_vector(weights, concepts), 0, 1e-12
-        ):
+        if not np.allclose(paid_by, weight_vector(weights, concepts), 0, 1e-12):
             envs.env_method("set_weights", weights)

@@ -1,12 +1,13 @@
 """Keeping a replay buffer's concepts, so that new weights can pay for old steps."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from maple_gym.core.arrays import Floats
-from maple_gym.core.errors import InputError
+from maple_gym.core.errors import InputError, MapleWarning
 from maple_gym.wrappers.infos import Info, column
 
 
@@ -16,11 +17,21 @@ def make_room_for_concepts(buffer: Any, weights: Floats) -> None:
     buffer.reward_weights = weights
 
 
+def forget_if_outgrown(buffer: Any, weights: Floats) -> None:
+    """Empty a buffer whose steps were not scored on a concept that has since been added."""
+    if len(weights) > len(getattr(buffer, "reward_weights", weights)):
+        message = "A concept was added, so the replay buffer starts afresh."
+        warnings.warn(message, MapleWarning, stacklevel=2)
+        buffer.reset()
+        make_room_for_concepts(buffer, weights)
+
+
 def keep_concepts(buffer: Any, infos: Sequence[Info], weights: Floats) -> None:
-    """Those of the step that is about to be added."""
+    """Store those of the step that is about to be added."""
     if not hasattr(buffer, "concepts"):
         make_room_for_concepts(buffer, weights)
-    buffer.concepts[buffer.pos, :, :-1] = column(infos, "concepts")
+    concepts = column(infos, "concepts")  # which lack any that a callback has just added
+    buffer.concepts[buffer.pos, :, : concepts.shape[-1]] = concepts
     buffer.concepts[buffer.pos, :, -1] = column(infos, "task_reward")
 
 

@@ -16,7 +16,7 @@ from torch.optim import Optimizer
 from maple_gym.agents.accelerated import Accelerated
 from maple_gym.agents.adam import is_plain_adam, layout
 from maple_gym.agents.finite import check_losses
-from maple_gym.agents.relabel import keep_concepts, relabel
+from maple_gym.agents.relabel import forget_if_outgrown, keep_concepts, relabel
 from maple_gym.agents.replay import COLUMNS, mark_break
 from maple_gym.agents.sac_steps import SACSteps
 from maple_gym.core.arrays import Floats
@@ -124,9 +124,10 @@ class SAC(Accelerated, sb3.SAC):
         dones: Any,
         infos: Any,
     ) -> None:
-        step, weights = replay_buffer.pos, self._reward_weights()
-        if weights is not None:
+        if (weights := self._reward_weights()) is not None:
+            forget_if_outgrown(replay_buffer, weights)
             keep_concepts(replay_buffer, infos, weights)
+        step = replay_buffer.pos
         if isinstance(infos, list):
             super()._store_transition(replay_buffer, buffer_action, new_obs, reward, dones, infos)
         else:
@@ -156,6 +157,7 @@ class SAC(Accelerated, sb3.SAC):
             mark_break(self.replay_buffer)
         self._is_weighed = self.env.has_attr("reward_weights")
         if (weights := self._reward_weights()) is not None:
+            forget_if_outgrown(self.replay_buffer, weights)
             relabel(self.replay_buffer, weights)
         self._upload(slice(self.replay_buffer.size()))
         return super()._setup_learn(total_timesteps, callback, reset_num_timesteps, *args, **kwargs)

@@ -12,9 +12,10 @@ from maple_gym.agents.relabel import make_room_for_concepts
 from maple_gym.agents.replay import COLUMNS
 from maple_gym.core.errors import InputError, first_line
 from maple_gym.core.files import atomic_write, read_arrays
+from maple_gym.core.options import declared, match_version_1
 from maple_gym.wrappers.infos import taken
 
-VERSION = 1
+VERSION = 2
 COUNTERS = ("num_timesteps", "_n_updates", "_episode_num")
 
 
@@ -48,7 +49,10 @@ def restore_snapshot(path: Path, agent: Any, purpose: dict[str, Any]) -> None:
     if state["version"] > VERSION:
         raise InputError(f"{str(path)!r} is from a later maple-gym. Upgrade to carry it on.")
     for name, ours in json.loads(json.dumps(purpose | _build(agent))).items():
-        if state["purpose"].get(name) != ours:
+        saved = state["purpose"].get(name)
+        if state["version"] == 1 and name == "environment" and _was_named(saved, ours):
+            continue
+        if saved != ours:
             raise InputError(
                 f"{str(path)!r} is of a run that differs from this one in its {name}. Repeat that "
                 "run's settings, or name another folder."
@@ -61,6 +65,14 @@ def restore_snapshot(path: Path, agent: Any, purpose: dict[str, Any]) -> None:
     vars(agent).update(state["counters"])
     if state["replay"]:
         _refill(agent.replay_buffer, state["replay"])
+
+
+def _was_named(saved: Any, ours: Any) -> bool:
+    """Say whether version 1 had this [id, options] for ours. It misnames a user's environment."""
+    if not (isinstance(saved, list) and isinstance(ours, list)):
+        return False
+    is_same = saved[0] == ours[0] or not (declared(saved[0]) or declared(ours[0]))
+    return is_same and match_version_1(ours[0], saved[1], ours[1])
 
 
 def _read(path: Path) -> dict[str, Any]:

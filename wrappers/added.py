@@ -2,32 +2,53 @@
 
 from copy import deepcopy
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.utils import RecordConstructorArgs
-from gymnasium.vector import VectorEnv, VectorWrapper
+from gymnasium.vector import SyncVectorEnv, VectorActionWrapper, VectorEnv, VectorWrapper
 
-from maple_gym.core.arrays import Floats
+from maple_gym.core.arrays import Bools, Floats
 from maple_gym.core.errors import InputError
-from maple_gym.core.rollout import check_replayable
-from maple_gym.core.stack import action_masks
+from maple_gym.core.stack import action_masks, layers_of, rows_to_reset
 from maple_gym.core.task import task_of
 from maple_gym.core.trajectory import Start, Trajectory, action_rows
 from maple_gym.core.vector import BatchEnv
 from maple_gym.preferences.added import AddedConcept, ExtendedTask, extended, parts
+from maple_gym.wrappers.concepts import WithConcepts
 
 
 def with_added_concepts(env: Any, learner: Any) -> Any:
-    """`env`, single or vector, wrapped if the learner has concepts that it does not yet report.
+    """Return `env`, single or vector, reporting the learner's added concepts too.
 
     Each is 0 until an episode's last step, which gets the whole trajectory's amount.
     """
     task = getattr(learner, "task", None)
-    if not isinstance(task, ExtendedTask) or parts(task_of(env))[1]:
+    if not isinstance(task, ExtendedTask):
         return env
-    return (VectorAddedConcepts if isinstance(env, VectorEnv) else AddedConcepts)(env, task.added)
+    lacking = task.added[len(parts(task_of(env))[1]) :]
+    return _reporting(env, lacking) if lacking else env
+
+
+def _reporting(env: Any, added: tuple[AddedConcept, ...]) -> Any:
+    """A concept is scored on the task's own actions, so it goes inside whatever changes them."""
+    if isinstance(env, VectorEnv) and isinstance(rows := env.unwrapped, SyncVectorEnv):
+        rows.envs = [_reporting(row, added) for row in rows.envs]
+        return env
+    outside = takewhile(lambda layer: not isinstance(layer, WithConcepts), layers_of(env))
+    if changing := list(filter(_changes_actions, outside)):
+        changing[-1].env = _reporting(changing[-1].env, added)
+        return env
+    return (VectorAddedConcepts if isinstance(env, VectorEnv) else AddedConcepts)(env, added)
+
+
+def _changes_actions(layer: Any) -> bool:
+    if isinstance(layer, gym.ActionWrapper | VectorActionWrapper):
+        return True
+    is_wrapper = isinstance(layer, gym.Wrapper | VectorWrapper)
+    return is_wrapper and layer.action_space != layer.env.action_space
 
 
 @dataclass
@@ -45,16 +66,16 @@ class _Episode:
     def added_totals(self, task: ExtendedTask, space: gym.Space[Any], success: Any) -> Floats:
         whole = (action_rows(space, self.actions), self.concepts, self.task_reward, success)
         (scored,) = task.scored([Trajectory(task.base, self.start, *whole)])
-        return scored.concepts[len(task.base.concepts) :]
+        return scored.concepts[len(self.concepts) :]
 
 
 class AddedConcepts(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     def __init__(self, env: gym.Env[Any, Any], added: tuple[AddedConcept, ...]) -> None:
-        check_replayable(env)
         RecordConstructorArgs.__init__(self, _disable_deepcopy=True, added=added)
         gym.Wrapper.__init__(self, env)
         self.task = extended(task_of(env), *added)
-        self._starts = np.random.default_rng()
+        self._count, self._starts = len(added), np.random.default_rng()
+        self._episode: _Episode | None = None  # one that was under way is not scored
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -70,12 +91,12 @@ class AddedConcepts(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        self._episode.take(deepcopy(action), info["concepts"], info["task_reward"])
-        added = np.zeros(len(self.task.added), np.float32)
-        if terminated or truncated:
-            added[:] = self._episode.added_totals(
-                self.task, self.action_space, info.get("is_success")
-            )
+        added = np.zeros(self._count, np.float32)
+        if episode := self._episode:
+            episode.take(deepcopy(action), info["concepts"], info["task_reward"])
+            if terminated or truncated:
+                success = info.get("is_success")
+                added[:] = episode.added_totals(self.task, self.action_space, success)
         info = info | {"concepts": np.append(info["concepts"], added)}
         return observation, reward, terminated, truncated, info
 
@@ -83,39 +104,43 @@ class AddedConcepts(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 class VectorAddedConcepts(VectorWrapper[Any, Any, Any]):
     def __init__(self, env: VectorEnv[Any, Any, Any], added: tuple[AddedConcept, ...]) -> None:
         batch = env.unwrapped
-        if not isinstance(batch, BatchEnv) or env.action_space != batch.action_space:
+        if not isinstance(batch, BatchEnv):
             raise InputError(
-                "An added concept is scored on each episode's own actions. Apply LearnedReward "
-                "straight to what gym.make_vec gives natively, or else to each single environment."
+                "An added concept is scored on each episode's start and actions, which worker "
+                "processes keep to themselves. Apply LearnedReward to each single environment."
             )
         super().__init__(env)
         self.task = extended(task_of(env), *added)
-        self._simulator = batch.simulator
+        self._count, self._simulator = len(added), batch.simulator
         self._episodes: dict[int, _Episode] = {}
 
     def action_masks(self) -> Any:
         return action_masks(self.env)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
+        which = rows_to_reset(self, options)
         result = self.env.reset(seed=seed, options=options)
-        self._begin((options or {}).get("reset_mask", np.ones(self.num_envs)))
+        self._begin(which)
         return result
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         observations, rewards, terminated, truncated, info = self.env.step(actions)
-        added, taken = (
-            np.zeros((self.num_envs, len(self.task.added)), np.float32),
-            np.array(actions),
-        )
-        for row in np.flatnonzero(info["_concepts"]).tolist():
+        taken, ended = np.array(actions), terminated | truncated
+        info = self._scored(info, taken, ended)
+        if "final_info" in info:  # where same-step resets put an episode's last step
+            info["final_info"] = self._scored(info["final_info"], taken, ended)
+        self._begin(~info["_concepts"])
+        return observations, rewards, terminated, truncated, info
+
+    def _scored(self, info: dict[str, Any], actions: Any, ended: Bools) -> dict[str, Any]:
+        added = np.zeros((self.num_envs, self._count), np.float32)
+        for row in self._episodes.keys() & np.flatnonzero(info["_concepts"]).tolist():
             episode = self._episodes[row]
-            episode.take(taken[row], info["concepts"][row], float(info["task_reward"][row]))
-            if terminated[row] or truncated[row]:
+            episode.take(actions[row], info["concepts"][row], float(info["task_reward"][row]))
+            if ended[row]:
                 success = bool(info["is_success"][row]) if "is_success" in info else None
                 added[row] = episode.added_totals(self.task, self.single_action_space, success)
-        self._begin(~info["_concepts"])
-        info = info | {"concepts": np.hstack([info["concepts"], added])}
-        return observations, rewards, terminated, truncated, info
+        return info | {"concepts": np.hstack([info["concepts"], added])}
 
     def _begin(self, which: Any) -> None:
         for row in np.flatnonzero(which).tolist():

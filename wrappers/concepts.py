@@ -55,9 +55,18 @@ class WithConcepts(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         if fit_scales:
             trial = RolloutTask(env, concepts, partial(_rebuilt, blueprint, concepts))
             concepts = concepts.rescaled(_scale_factors(trial))
-        self.task = RolloutTask(env, concepts, partial(_rebuilt, blueprint, concepts))
+        self._task = RolloutTask(env, concepts, partial(_rebuilt, blueprint, concepts))
+        self._named_after = env.unwrapped.spec
         self._scorer, self._observation = concepts, None
         RecordConstructorArgs.__init__(self, concepts=concepts, fit_scales=False)
+
+    @property
+    def task(self) -> RolloutTask:
+        """The task, under the id and options that `gym.make` gives once the factory returns."""
+        if (spec := self.unwrapped.spec) is not self._named_after and spec is not None:
+            self._named_after = spec
+            self._task.name_after(spec)
+        return self._task
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -1,17 +1,16 @@
 """Reward from a function of each step."""
 
-from typing import Any, Protocol, SupportsFloat
+from typing import Any, Protocol
 
-import gymnasium as gym
 import numpy as np
 from gymnasium.utils import RecordConstructorArgs
-from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.vector import AutoresetMode, VectorEnv
 
-from maple_gym.core.arrays import Bools, Floats
+from maple_gym.core.arrays import Floats
 from maple_gym.core.concept import Concept
 from maple_gym.core.errors import InputError
-from maple_gym.core.stack import action_masks
 from maple_gym.core.task import task_of
+from maple_gym.wrappers.paying import Paying, Result, VectorPaying
 
 
 class StepReward(Protocol):
@@ -34,7 +33,7 @@ def _checked(env: Any, reward: StepReward) -> StepReward:
     return reward
 
 
-class DenseReward(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
+class DenseReward(Paying):
     """Pays a fitted `reward` and the task reward, for a single or a vector environment."""
 
     def __new__(cls, env: Any = None, reward: Any = None) -> Any:
@@ -44,24 +43,24 @@ class DenseReward(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
     def __init__(self, env: Any, reward: StepReward) -> None:
         RecordConstructorArgs.__init__(self, _disable_deepcopy=True, reward=reward)
-        gym.Wrapper.__init__(self, env)
+        Paying.__init__(self, env)
         self._reward = _checked(env, reward)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        observation, info = self.env.reset(seed=seed, options=options)
+        observation, info = super().reset(seed=seed, options=options)
         self._seen = np.array([observation])
         return observation, info
 
-    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+    def _paid_step(self, action: Any) -> Result:
         observation, _, terminated, truncated, info = self.env.step(action)
         (reward,) = self._reward(self._seen, np.array([action]), info["concepts"][None])
         self._seen = np.array([observation])
         return observation, float(reward) + info["task_reward"], terminated, truncated, info
 
 
-class VectorDenseReward(VectorWrapper[Any, Any, Any]):
+class VectorDenseReward(VectorPaying):
     """What `DenseReward` gives for a vector environment."""
 
     def __init__(self, env: VectorEnv[Any, Any, Any], reward: StepReward) -> None:
@@ -70,15 +69,12 @@ class VectorDenseReward(VectorWrapper[Any, Any, Any]):
             raise InputError("DenseReward needs autoreset_mode left at its default.")
         self._reward = _checked(env, reward)
 
-    def action_masks(self) -> Bools:
-        return action_masks(self.env)
-
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
-        observations, info = self.env.reset(seed=seed, options=options)
+        observations, info = super().reset(seed=seed, options=options)
         self._seen = observations.copy()
         return observations, info
 
-    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+    def _paid_step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         observations, rewards, terminated, truncated, info = self.env.step(actions)
         rewards = 0 * rewards
         if "concepts" in info:

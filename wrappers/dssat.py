@@ -1,20 +1,20 @@
 """gym-DSSAT's own rewards (Gautron et al. 2022), for comparison with learned ones."""
 
 from collections.abc import Mapping
-from typing import Any, SupportsFloat
+from typing import Any
 
-import gymnasium as gym
 from gymnasium.utils import RecordConstructorArgs
-from gymnasium.vector import VectorEnv, VectorWrapper
+from gymnasium.vector import VectorEnv
 
 from maple_gym.core.errors import InputError
 from maple_gym.core.task import task_of
+from maple_gym.wrappers.paying import Paying, Result, VectorPaying
 
 NITROGEN_PRICE = 0.5  # kg of nitrogen taken up, for each kg applied
 WATER_PRICE = 15  # kg/ha of growth, for each mm
 
 
-class GymDSSATReward(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
+class GymDSSATReward(Paying):
     """`trnu - 0.5 anfer` for fertilization, and `Δtopwt - 15 amir` for irrigation.
 
     For the mode "all" gym-DSSAT returns both as a list, and this their sum. `env` may be a single
@@ -29,19 +29,19 @@ class GymDSSATReward(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         super().__init__(env)
         self._mode = _mode_of(env)
 
-    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+    def _paid_step(self, action: Any) -> Result:
         observation, _, terminated, truncated, info = self.env.step(action)
         return observation, _reward(info["state"], self._mode), terminated, truncated, info
 
 
-class VectorGymDSSATReward(VectorWrapper[Any, Any, Any]):
+class VectorGymDSSATReward(VectorPaying):
     """What `GymDSSATReward` gives for a vector environment."""
 
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
         super().__init__(env)
         self._mode = _mode_of(env)
 
-    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+    def _paid_step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         observations, _, terminated, truncated, info = self.env.step(actions)
         # A row that has just restarted has gained nothing. Its last step may be under "final_info".
         steps = (info, info.get("final_info", {}))

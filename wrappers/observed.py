@@ -1,19 +1,20 @@
 """Weights as part of the observation, so that one policy can learn every preference."""
 
-from typing import Any, SupportsFloat
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
-from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from maple_gym.core.arrays import Bools, Floats
 from maple_gym.core.concept import random_weights
 from maple_gym.core.errors import InputError
-from maple_gym.core.stack import action_masks
+from maple_gym.core.stack import rows_to_reset
 from maple_gym.core.task import task_of
+from maple_gym.wrappers.paying import Paying, Result, VectorPaying
 
 
 class _Drawing:
@@ -45,7 +46,7 @@ class _Drawing:
         return np.concatenate([observations, self.observed_weights], axis=1, dtype=np.float32)
 
 
-class ObservedWeights(_Drawing, gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
+class ObservedWeights(_Drawing, Paying):
     """Draws a person for each episode, rewards as they would, and shows the agent their weights.
 
     It takes the place of `LearnedReward`, for a single or a vector environment.
@@ -57,23 +58,23 @@ class ObservedWeights(_Drawing, gym.Wrapper[Any, Any, Any, Any], RecordConstruct
 
     def __init__(self, env: Any) -> None:
         RecordConstructorArgs.__init__(self)
-        gym.Wrapper.__init__(self, env)
+        Paying.__init__(self, env)
         self.observation_space = self._prepare(env, env.observation_space, 1)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        observation, info = self.env.reset(seed=seed, options=options)
+        observation, info = super().reset(seed=seed, options=options)
         self._draw(np.ones(1, np.bool_), seed)
         return self._shown(observation[None])[0], info
 
-    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+    def _paid_step(self, action: Any) -> Result:
         observation, _, terminated, truncated, info = self.env.step(action)
         reward = float(self.observed_weights[0] @ info["concepts"]) + info["task_reward"]
         return self._shown(observation[None])[0], reward, terminated, truncated, info
 
 
-class VectorObservedWeights(_Drawing, VectorWrapper[Any, Any, Any]):
+class VectorObservedWeights(_Drawing, VectorPaying):
     """What `ObservedWeights` gives for a vector environment."""
 
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
@@ -85,17 +86,14 @@ class VectorObservedWeights(_Drawing, VectorWrapper[Any, Any, Any]):
         self.observation_space = batch_space(space, env.num_envs)
         self._ended = np.zeros(env.num_envs, np.bool_)
 
-    def action_masks(self) -> Bools:
-        return action_masks(self.env)
-
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
-        which = np.array((options or {}).get("reset_mask", np.ones(self.num_envs)), np.bool_)
-        observations, info = self.env.reset(seed=seed, options=options)
+        which = rows_to_reset(self, options)
+        observations, info = super().reset(seed=seed, options=options)
         self._draw(which, seed)
         self._ended = self._ended & ~which
         return self._shown(observations), info
 
-    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+    def _paid_step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         observations, _, terminated, truncated, info = self.env.step(actions)
         self._draw(self._ended)
         self._ended = terminated | truncated

@@ -1,17 +1,19 @@
 """Turn weights into reward."""
 
-from typing import Any, Protocol, SupportsFloat
+from typing import Any, Protocol, cast
 
 import gymnasium as gym
+import numpy as np
 from gymnasium.utils import RecordConstructorArgs
-from gymnasium.vector import VectorEnv, VectorWrapper
+from gymnasium.vector import VectorEnv
 
-from maple_gym.core.arrays import Bools, Floats
+from maple_gym.core.arrays import Floats
 from maple_gym.core.concept import Concept, Weights, scale_ratios, stated_weights, weight_vector
 from maple_gym.core.errors import InputError
-from maple_gym.core.stack import action_masks
+from maple_gym.core.options import warn_of_ignored_wishes
 from maple_gym.core.task import task_of
 from maple_gym.wrappers.added import with_added_concepts
+from maple_gym.wrappers.paying import Paying, Result, VectorPaying
 
 
 class RewardModel(Protocol):
@@ -31,33 +33,53 @@ class _Weighing:
 
     def set_weights(self, preference: RewardModel | Weights) -> None:
         """Change the preference. Reach workers with `env_method("set_weights", weights)`."""
-        self._concepts = task_of(self.env).concepts
         self._model: Any = preference if hasattr(preference, "weight_vector") else None
+        self._broadcast = getattr(preference, "broadcast", None)
         self._followed: Floats | None = None
-        stated: Any = preference
-        self._vector = (
-            self.reward_weights if self._model else stated_weights(stated, self._concepts)
-        )
+        self._received = np.zeros(0)
+        task, stated = task_of(self.env), cast(Weights, preference)
+        self._concepts = task.concepts
+        if taught := getattr(preference, "task", None):
+            warn_of_ignored_wishes(taught.id, taught.options, task.options)
+        self._vector = self.reward_weights if self._model else stated_weights(stated, task.concepts)
 
     @property
     def reward_weights(self) -> Floats:
         """Those that the next step is paid by, in this environment's scales."""
         model = self._model
         if model is not None and model.weight_vector is not self._followed:
+            if len(model.concepts) > len(self._concepts):
+                self.env = with_added_concepts(self.env, model)
+                self._concepts = task_of(self.env).concepts
+            self._follow(model.weight_vector)
             self._followed = model.weight_vector
-            here = model.weight_vector * scale_ratios(model.concepts, self._concepts)
-            self._vector = weight_vector(here, self._concepts)
+        if self._broadcast is not None and self._broadcast.is_remote:
+            weights = self._broadcast.receive()
+            if len(weights) and not np.array_equal(weights, self._received):
+                self._follow(weights)
+                self._received = weights
         return self._vector
 
+    def _follow(self, weights: Floats) -> None:
+        concepts = self._model.concepts
+        if len(weights) != len(concepts):
+            raise InputError(
+                "A concept was added to the learner after this worker process took its copy. Make "
+                "the vector environment again."
+            )
+        here = weights * scale_ratios(concepts, self._concepts)
+        self._vector = weight_vector(here, self._concepts)
 
-class LearnedReward(_Weighing, gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
+
+class LearnedReward(_Weighing, Paying):
     """Reward each step with `weights · info["concepts"] + info["task_reward"]`.
 
     Args:
         env: A single or a vector environment.
-        preference: A {concept: weight} mapping, or a learner, which is followed as it learns more.
-            A learner from an environment of other scales keeps its physical trade-offs.
-            Concepts that were added to it by now are paid at each episode's end.
+        preference: A {concept: weight} mapping, or a learner, which is followed as it learns more,
+            in worker processes too. A learner from an environment of other scales keeps its
+            physical trade-offs. A concept that is added to it is paid at the end of each episode
+            that begins afterwards.
     """
 
     def __new__(cls, env: Any = None, preference: Any = None) -> Any:
@@ -72,41 +94,39 @@ class LearnedReward(_Weighing, gym.Wrapper[Any, Any, Any, Any], RecordConstructo
                 "Apply it before to_sb3, or to each environment inside a VecEnv."
             )
         RecordConstructorArgs.__init__(self, _disable_deepcopy=True, preference=preference)
-        gym.Wrapper.__init__(self, with_added_concepts(env, preference))
+        Paying.__init__(self, env)
         self.set_weights(preference)
-        self._return = 0.0
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        self._return = 0.0
+        _ = self.reward_weights  # which takes up any new concept before the episode begins
         return super().reset(seed=seed, options=options)
 
-    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+    def _paid_step(self, action: Any) -> Result:
+        weights = self.reward_weights
         observation, _, terminated, truncated, info = self.env.step(action)
-        reward = float(self.reward_weights.dot(info["concepts"])) + info["task_reward"]
-        self._return += reward
-        if "episode" in info:  # SB3's `make_vec_env` puts its Monitor inside, where reward is zero
-            info["episode"] = info["episode"] | {"r": self._return}
+        reward = float(weights.dot(info["concepts"])) + info["task_reward"]
         return observation, reward, terminated, truncated, info
 
 
-class VectorLearnedReward(_Weighing, VectorWrapper[Any, Any, Any]):
+class VectorLearnedReward(_Weighing, VectorPaying):
     """What `LearnedReward` gives for a vector environment."""
 
     def __init__(self, env: VectorEnv[Any, Any, Any], preference: RewardModel | Weights) -> None:
-        super().__init__(with_added_concepts(env, preference))
+        super().__init__(env)
         self.set_weights(preference)
 
-    def action_masks(self) -> Bools:
-        """Passed on, since Gymnasium's vector wrappers hide it."""
-        return action_masks(self.env)
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
+        _ = self.reward_weights  # which takes up any new concept before the episodes begin
+        return super().reset(seed=seed, options=options)
 
-    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+    def _paid_step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        weights = self.reward_weights
         observations, zeros, terminated, truncated, info = self.env.step(actions)
         # Environments made of single ones leave zeros for a row that only restarted, and no key
         # at all if every row did. With same-step resets, a last step is under "final_info".
-        steps, weights = (info, info.get("final_info", {})), self.reward_weights
+        steps = (info, info.get("final_info", {}))
         rewards = sum(
             (s["concepts"] @ weights + s["task_reward"] for s in steps if "concepts" in s),
             start=0 * zeros,

@@ -1,18 +1,19 @@
 """The `Task` of a user's own environment: no planner, and plain words and pictures."""
 
 import hashlib
-import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from maple_gym.core.arrays import Floats, Picture
 from maple_gym.core.concept import TYPICAL_DIFFERENCE, Weights, figure, spread_within
 from maple_gym.core.errors import InputError, check_choice
 from maple_gym.core.instructions import Instructions
+from maple_gym.core.options import as_json, is_unsaved
 from maple_gym.core.rollout import rollout
 from maple_gym.core.task import USUAL_STARTS, named_or_numbered
 from maple_gym.core.trajectory import Start, Steps, Trajectory, action_rows
@@ -57,11 +58,10 @@ class RolloutTask:
         scorer: Scorer,
         build: Callable[[str | None], gym.Env[Any, Any]],
     ) -> None:
-        spec = env.unwrapped.spec
-        self.id = spec.id if spec else type(env.unwrapped).__name__
-        self.options: Mapping[str, Any] = _plain(spec.kwargs if spec else {})
+        self._name(type(env.unwrapped).__name__, {})
+        if env.unwrapped.spec:
+            self.name_after(env.unwrapped.spec)
         self.concepts = scorer.concepts
-        self.instructions = Instructions(f"An agent acts in the environment {self.id}.")
         self.held_out: Mapping[str, Any] = {}
         self.training: Mapping[str, Mapping[str, Any]] = {
             "ppo": _PPO,
@@ -73,10 +73,23 @@ class RolloutTask:
         self._render_modes = env.metadata.get("render_modes", ())
         self._scorer, self._build = scorer, build
 
+    def name_after(self, spec: EnvSpec) -> None:
+        """Take the id, and the options with which `gym.make` would give this environment again."""
+        registered = getattr(gym.registry.get(spec.id), "kwargs", {})
+        options = {name: as_json(value) for name, value in spec.kwargs.items()}
+        given = {k: v for k, v in options.items() if not (is_unsaved(v) and k in registered)}
+        self._name(spec.id, {name: value for name, value in given.items() if name != "render_mode"})
+
+    def _name(self, env_id: str, options: Mapping[str, Any]) -> None:
+        self.id, self.options = env_id, options
+        self.instructions = Instructions(f"An agent acts in the environment {env_id}.")
+
     def fresh_env(self, render_mode: str | None = None) -> gym.Env[Any, Any]:
         if render_mode is not None:
             check_choice(f"render mode of {self.id}", render_mode, self._render_modes)
-        return self._build(render_mode)
+        env = self._build(render_mode)
+        env.get_wrapper_attr("task")._name(self.id, self.options)
+        return env
 
     def random_start(self, rng: np.random.Generator) -> Start:
         return {"start_seed": int(rng.integers(2**31))}
@@ -163,12 +176,3 @@ def seed_of(options: Mapping[str, Any]) -> int | None:
     if options.keys() == {"recording"}:
         raise InputError("That trajectory was recorded elsewhere, so it cannot be replayed.")
     return options["start_seed"] if options.keys() == {"start_seed"} else None
-
-
-def _plain(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        name: value
-        for name, value in options.items()
-        if name != "render_mode"
-        and (isinstance(value, int | str) or (isinstance(value, float) and math.isfinite(value)))
-    }

@@ -12,9 +12,10 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from maple_gym.core.arrays import Bools, Floats
 from maple_gym.core.errors import InputError
-from maple_gym.core.stack import action_masks, holder_of
+from maple_gym.core.stack import action_masks, check_plain, holder_of
 from maple_gym.core.vector import BatchEnv
 from maple_gym.wrappers.infos import Endings, Infos, by_row, taken
+from maple_gym.wrappers.row_resets import allow_row_resets
 
 
 class SB3VecEnv(VecEnv):
@@ -35,6 +36,13 @@ class SB3VecEnv(VecEnv):
             raise InputError(
                 "to_sb3 restarts episodes itself. Leave autoreset_mode at its default."
             )
+        batch, is_manual = envs.unwrapped, envs.metadata["autoreset_mode"] is AutoresetMode.DISABLED
+        if isinstance(batch, AsyncVectorEnv) and not batch.shared_memory and not is_manual:
+            raise InputError(  # its workers would reset each row a second time
+                "Without shared memory, to_sb3 needs AsyncVectorEnv's autoreset_mode='Disabled'."
+            )
+        check_plain("to_sb3", envs)
+        allow_row_resets(envs)
         self.envs = envs
         self._began = time.time()
         self._returns, self._lengths = np.zeros(envs.num_envs), np.zeros(envs.num_envs, np.int64)

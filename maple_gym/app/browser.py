@@ -16,6 +16,7 @@ import uvicorn
 
 from maple_gym.app.server import site
 from maple_gym.core.errors import InputError
+from maple_gym.core.scratch import scratch_folder
 from maple_gym.preferences.learner import Maple
 from maple_gym.workflows.lesson import Lesson
 
@@ -56,7 +57,10 @@ class BrowserTeacher(Lesson):
             self._serve(stack, listener, token)
             print(self.address, flush=True)
             if self._opens:
-                self._open(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+                # A browser from a snap has its own /tmp, and reads no hidden folder of the home.
+                where = Path.home() if (Path.home() / "snap").is_dir() else scratch_folder()
+                private = tempfile.TemporaryDirectory(prefix="maple-gym-page-", dir=where)
+                self._open(Path(stack.enter_context(private)))
             self._stack = stack.pop_all()
         return self
 

@@ -1,5 +1,6 @@
 """`maple-gym`. Results go to standard output, and everything else to standard error."""
 
+import io
 import json
 import sys
 import warnings
@@ -12,9 +13,9 @@ from typer import Argument, Option
 
 from maple_gym import __version__
 from maple_gym.app.arguments import parse_options, parse_shard, parse_weights
-from maple_gym.core.errors import InputError, MapleError, check_choice
+from maple_gym.core.errors import InputError, MapleError, check_choice, printable
 from maple_gym.core.tables import aligned
-from maple_gym.language import DEFAULT_MODEL
+from maple_gym.language import DEFAULT_MODEL, LanguageModel, model_named
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -40,6 +41,12 @@ Options = Annotated[
 Preference = Annotated[Path | None, Option(metavar="FILE", help="A saved preference to use.")]
 Model = Annotated[
     str, Option(help="An entailment model, openai:NAME, ollama:NAME, NAME@URL or chat:NAME.")
+]
+MaxTokens = Annotated[
+    int | None, Option(help="A chat model's longest reply, with its thoughts.", show_default="1024")
+]
+Timeout = Annotated[
+    float | None, Option(help="Seconds for which a chat server may be silent.", show_default="60")
 ]
 Instruction = Annotated[str, Option(help="What you want, in plain English.")]
 Port = Annotated[int, Option(min=0, max=65535, help="Of the page.", show_default="a free one")]
@@ -80,11 +87,15 @@ def train(
     ] = None,
     method: Annotated[str, Option(help="default, published, b-rex or another.")] = "default",
     model: Model = DEFAULT_MODEL,
+    max_tokens: MaxTokens = None,
+    timeout: Timeout = None,
     agent: Annotated[str, Option(help="ppo, maskable-ppo, sac or dpo.")] = "ppo",
     steps: Annotated[
         int | None, Option(help="Training steps.", show_default="the shipped number")
     ] = None,
-    device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
+    device: Annotated[
+        str, Option(help="auto, cpu or cuda, for the agent and the language model.")
+    ] = "auto",
     rules: Annotated[
         bool, Option("--rules", help="Also put the agent into rules that a person can follow.")
     ] = False,
@@ -113,7 +124,7 @@ def train(
             questions=questions,
             regret=regret,
             method=method,
-            model=model,
+            model=_model(model, max_tokens, timeout),
             agent=agent,
             steps=steps,
             device=device,
@@ -127,6 +138,7 @@ def train(
     columns = list(rows["agent"])
     figures = ([name, *(f"{row[key]:.3f}" for key in columns)] for name, row in rows.items())
     print(aligned([["", *columns], *figures]))
+    print(results["verdict"]["text"])
     if "advice" in results:
         print(f"Advice: {out / 'advice.csv'}")
     if rules:
@@ -140,6 +152,8 @@ def teach(
     out: Annotated[Path, Option(metavar="FILE", help="A new preference, or one to carry on.")],
     instruction: Instruction = "",
     model: Model = DEFAULT_MODEL,
+    max_tokens: MaxTokens = None,
+    timeout: Timeout = None,
     seed: Annotated[int, Option(help="For the questions.")] = 0,
     option: Options = None,
     port: Port = 0,
@@ -149,8 +163,9 @@ def teach(
     options, page = parse_options(option or []), _page(port, open, env_id=env)
     from maple_gym.workflows.teach import teach
 
+    reader = _model(model, max_tokens, timeout)
     try:
-        teach(env, out, page, options=options, instruction=instruction, model=model, seed=seed)
+        teach(env, out, page, options=options, instruction=instruction, model=reader, seed=seed)
     except KeyboardInterrupt:
         _tell("\nStopped. Every answer is saved; run the same command to carry on.")
         raise
@@ -215,6 +230,8 @@ def hint(
         float | None, Option(help="The score of even odds.", show_default="the mean")
     ] = None,
     model: Model = DEFAULT_MODEL,
+    max_tokens: MaxTokens = None,
+    timeout: Timeout = None,
     seed: Annotated[int, Option(min=0, help="For the pairs that are judged, and the EM.")] = 0,
 ) -> None:
     """Estimate dynamics from records and a hint, and give the policy.
@@ -223,7 +240,8 @@ def hint(
     """
     from maple_gym.workflows.hint import hint as estimate
 
-    settings: dict[str, Any] = {"model": model, "noise": noise, "kappa": kappa, "seed": seed}
+    judge = _model(model, max_tokens, timeout)
+    settings: dict[str, Any] = {"model": judge, "noise": noise, "kappa": kappa, "seed": seed}
     found = estimate(histories, current, hint, problem=problem, plot=plot, **settings)
     print(json.dumps(found.as_json()) if as_json else found)
 
@@ -327,14 +345,22 @@ def main() -> None:
             _tell(f"Note: {message}")
 
     warnings.showwarning = show_warning
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows writes to a file in a legacy code page
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         sys.exit(app(prog_name="maple-gym", standalone_mode=False))
-    except (MapleError, OSError) as error:
-        _tell(f"Error: {error}")
+    except (MapleError, OSError, MemoryError) as error:
+        _tell(f"Error: {str(error) or 'There is not enough memory.'}")
         sys.exit(1)
     except typer.TyperException as error:
         _tell(error.format_message() if len(sys.argv) == 1 else f"Error: {error.format_message()}")
         sys.exit(2)
+
+
+def _model(name: str, max_tokens: int | None, timeout: float | None) -> str | LanguageModel:
+    settings = {"max_tokens": max_tokens, "timeout": timeout}
+    given = {setting: value for setting, value in settings.items() if value is not None}
+    return model_named(name, **given) if given else name
 
 
 def _page(port: int, open: bool, env_id: str) -> Any:
@@ -344,4 +370,4 @@ def _page(port: int, open: bool, env_id: str) -> Any:
 
 
 def _tell(message: str) -> None:
-    print(message, file=sys.stderr)
+    print(printable(message), file=sys.stderr)

@@ -12,12 +12,18 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
 
 from maple_gym.workflows.board import Board, Command
 
 LARGEST_BYTES = 16_384  # of a command: its longest text, with every character escaped
 LONGEST_WAIT = 20  # seconds, for a new view
+# `mimetypes` reads Windows's registry, where scripts are often text/plain, and then do not load.
+MEDIA_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -28,6 +34,8 @@ HEADERS = {
 
 def site(board: Board, preference: Path, token: str) -> Starlette:
     """Everything lies under the token. A cookie would be sent to this machine's other ports."""
+    folder = Path(__file__).with_name("page")
+    files = {file.name: file for file in folder.iterdir() if file.suffix in MEDIA_TYPES}
 
     def view(request: Request) -> Response:
         after = request.query_params.get("after", "")
@@ -50,6 +58,11 @@ def site(board: Board, preference: Path, token: str) -> Starlette:
             return PlainTextResponse("There is no such picture.", 404)
         return Response(jpeg, 200, {"Cache-Control": "private, max-age=3600"}, "image/jpeg")
 
+    def page(request: Request) -> Response:
+        if (file := files.get(request.path_params.get("name", "index.html"))) is None:
+            return PlainTextResponse("There is no such file.", 404)
+        return Response(file.read_bytes(), media_type=MEDIA_TYPES[file.suffix])
+
     def download(request: Request) -> Response:
         if not preference.exists():
             return PlainTextResponse("Nothing has been taught yet.", 404)
@@ -71,7 +84,8 @@ def site(board: Board, preference: Path, token: str) -> Starlette:
         Route("/command", command, methods=["POST"]),
         Route("/pictures/{name}", picture),
         Route("/preference.json", download),
-        Mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True)),
+        Route("/", page),
+        Route("/{name}", page),
     ]
     guards = [
         Middleware(TrustedHostMiddleware, ["127.0.0.1", "localhost"], www_redirect=False),

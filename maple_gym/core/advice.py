@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from textwrap import fill
 from typing import Any, Protocol, runtime_checkable
@@ -12,8 +12,11 @@ import numpy as np
 from maple_gym.core.arrays import Floats
 from maple_gym.core.concept import Weights, figure
 from maple_gym.core.tables import aligned
+from maple_gym.core.trajectory import Trajectory
 
 PERCENTILES = (10, 50, 90)
+# What each trajectory is worth beyond its concepts, beside weights of unit length.
+Bonus = Callable[[Sequence[Trajectory]], Floats]
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,7 @@ class Advice:
 class Adviser(Protocol):
     """A task that can give some."""
 
-    def advise(self, weights: Weights, seed: int = 0) -> Advice: ...
+    def advise(self, weights: Weights, seed: int = 0, bonus: Bonus | None = None) -> Advice: ...
 
 
 def _range(low: float, median: float, high: float) -> str:

@@ -5,8 +5,8 @@ import hashlib
 import json
 import os
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -47,6 +47,18 @@ def cached_json(kind: str, key: str, compute: Callable[[], Any]) -> Any:
     with suppress(OSError):
         write_checked(path, json.dumps(values).encode())
     return values
+
+
+@contextmanager
+def in_turn(path: Path) -> Iterator[None]:
+    """Let processes that lack this entry take turns, so that the first makes it for the rest."""
+    from filelock import FileLock
+
+    with ExitStack() as held:
+        with suppress(OSError):  # the writer reports a cache that cannot be written
+            path.parent.mkdir(parents=True, exist_ok=True)
+            held.enter_context(FileLock(path.with_suffix(".lock")))
+        yield
 
 
 def write_checked(path: Path, content: bytes) -> None:

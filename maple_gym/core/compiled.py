@@ -20,8 +20,14 @@ R = TypeVar("R")
 
 
 def kernel(function: Callable[P, R], **options: Any) -> Callable[P, R]:
-    """Compile with Numba on the first call, and keep the machine code for later processes."""
+    """Compile with Numba on the first call, and keep this package's code for later processes.
+
+    Anybody else's is compiled in each process. Numba freezes every function and constant that a
+    kernel uses, and only for our own do we know the files that those come from.
+    """
     compiled = numba.njit(error_model="numpy", **options)(function)
+    if not function.__module__.startswith("maple_gym."):
+        return compiled
     try:
         compiled._cache = _Cache(function)
     except RuntimeError:  # Numba found no folder that it may write to
@@ -57,7 +63,7 @@ class _Cache(FunctionCache):
         super().__init__(function)  # type: ignore[no-untyped-call]
         self._cache_file: Any = self
         home = "/".join(function.__module__.split(".")[1:3])  # such as envs/routing
-        code = code_digest("core/*.py", f"{home}/**/*.py")
+        code = code_digest("core/*.py", f"{home}.py", f"{home}/**/*.py")
         self._version = digest(code, numba.__version__).encode()
 
     def load(self, key: Any) -> Any:

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Collection
 from importlib import import_module
-from numbers import Integral
+from numbers import Integral, Real
 from types import ModuleType
 
 
@@ -58,13 +58,18 @@ def check_count(name: str, value: object, least: int) -> None:
 
 
 def check_share(name: str, value: object) -> None:
-    if not (isinstance(value, float) and 0 < value < 1):
+    if not (isinstance(value, Real) and 0 < float(value) < 1):
         raise InputError(f"{name} must lie between 0 and 1, not {value!r}.")
 
 
 def first_line(error: BaseException) -> str:
     """Another library's error, cut to fit inside one of ours."""
-    return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+    return printable((str(error).strip() or type(error).__name__).splitlines()[0].rstrip("."))
+
+
+def printable(text: str) -> str:
+    """Write out control characters, which a terminal would obey, as Python's escapes."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
 def root_cause(error: BaseException) -> str:

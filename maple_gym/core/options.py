@@ -1,12 +1,58 @@
-"""What every environment's dataclass of options needs."""
+"""An environment's options: their checks, their form in a file, and which of them travel."""
 
-from collections.abc import Iterable
-from dataclasses import fields
+import math
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import field, fields
+from pathlib import Path
 from typing import Any
 
-from maple_gym.core.errors import check_choice
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.registration import load_env_creator
+
+from maple_gym.core.errors import MapleWarning, check_choice
 
 SPLITS = ("train", "test")
+UNSAVED = "unsaved"  # {UNSAVED: a type's name} stands for a value that JSON cannot hold
+
+
+def wish(default: Any) -> Any:
+    """Declare an option that belongs to the person, and goes with them to every place."""
+    return field(default=default, metadata={"wish": True})
+
+
+def part_of(option: str) -> Any:
+    """Declare an option that describes what another names, as `bbox` does the `map`."""
+    return field(default=None, metadata={"part of": option})
+
+
+def local(default: Any) -> Any:
+    """Declare an option of this computer, which is never taken from a file."""
+    return field(default=default, metadata={"local": True})
+
+
+def declared(env_id: str) -> dict[str, Any]:
+    """Return the fields of the `Options` of one of our environments, and nothing for others."""
+    maker = getattr(gym.registry.get(env_id), "entry_point", None)
+    if not (isinstance(maker, str) and maker.startswith("maple_gym.")):
+        return {}
+    options = getattr(load_env_creator(maker), "Options", None)
+    return {one.name: one for one in fields(options)} if options else {}
+
+
+def wishes_among(env_id: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    known = declared(env_id) if options else {}
+    return {k: value for k, value in options.items() if k in known and "wish" in known[k].metadata}
+
+
+def warn_of_ignored_wishes(env_id: str, taught: Mapping[str, Any], here: Mapping[str, Any]) -> None:
+    """Warn if the options `here` leave out a wish that a preference was `taught` with."""
+    for name, value in wishes_among(env_id, taught).items():
+        if name not in here:
+            message = f"The preference has {name}={value!r}, and this environment does not."
+            warnings.warn(message, MapleWarning, stacklevel=3)
 
 
 def check_known(given: Iterable[str], options: Any) -> None:
@@ -15,19 +61,54 @@ def check_known(given: Iterable[str], options: Any) -> None:
 
 
 def changed_as_json(options: Any) -> dict[str, Any]:
-    """Those that differ from the defaults."""
+    """Return the fields of the dataclass that differ from their defaults."""
     return {
-        field.name: list(value) if isinstance(value, tuple) else _plain(value)
+        field.name: as_json(value)
         for field in fields(options)
         if (value := getattr(options, field.name)) != field.default
     }
+
+
+def as_json(value: Any) -> Any:
+    """Return an option as a file holds it. A path becomes absolute, to hold in any folder."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        items = [as_json(item) for item in value]
+        return next(filter(is_unsaved, items), items)
+    if isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
+        parts = {key: as_json(part) for key, part in value.items()}
+        return next(filter(is_unsaved, parts.values()), parts)
+    if isinstance(value, os.PathLike) or is_path(value):
+        return str(Path(value).expanduser().resolve())
+    if isinstance(value, int | str | None) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    return {UNSAVED: type(value).__name__}
+
+
+def is_unsaved(value: Any) -> bool:
+    return isinstance(value, dict) and value.keys() == {UNSAVED}
+
+
+def is_path(value: Any, folder: Path = Path()) -> bool:
+    """Say whether this text names a file or a folder. A bare word, such as "train", never does."""
+    if not (isinstance(value, str) and value.strip(".") and {".", "/", os.sep} & set(value)):
+        return False
+    return os.path.exists(folder / os.path.expanduser(value))  # noqa: PTH110, PTH111 (never raise)
+
+
+def match_version_1(env_id: str, saved: Mapping[str, Any], options: Mapping[str, Any]) -> bool:
+    """Say whether options in a file of format version 1 stand for these.
+
+    Such a file has paths as they were typed, and the text of what JSON cannot hold. For a user's
+    environment it has the options of the one inside it, so only those that both have can differ.
+    """
+    names = saved.keys() | options.keys() if declared(env_id) else saved.keys() & options.keys()
+    pairs = [(as_json(saved.get(name)), options.get(name)) for name in names]
+    return all(old == new or (old and is_unsaved(new)) for old, new in pairs)
 
 
 def names_in(value: Any, padding: str | None = None) -> list[str]:
     """In lower case, from a collection or from text with commas as a command line gives it."""
     items = value if isinstance(value, list | tuple | set | frozenset) else str(value).split(",")
     return [name for item in items if (name := str(item).strip(padding).lower())]
-
-
-def _plain(value: Any) -> float | str:
-    return value if isinstance(value, int | float) else str(value)

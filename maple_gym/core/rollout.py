@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from maple_gym.core.errors import InputError
-from maple_gym.core.task import task_of
+from maple_gym.core.task import owns_task, task_of
 from maple_gym.core.trajectory import Start, Steps, Trajectory, action_rows
 
 Policy = Callable[[Any], Any]  # from an observation to an action
@@ -70,7 +70,7 @@ class _Episode:
 
 
 def check_replayable(env: gym.Env[Any, Any]) -> None:
-    while isinstance(env, gym.Wrapper) and "task" not in vars(env):
+    while isinstance(env, gym.Wrapper) and not owns_task(env):
         if env.action_space != env.env.action_space:
             raise InputError(
                 f"A trajectory holds the task's own actions, and {type(env).__name__} changes "

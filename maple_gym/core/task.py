@@ -123,6 +123,11 @@ def task_of(env: Any) -> Task:
     return task
 
 
+def owns_task(layer: Any) -> bool:
+    """Say whether this very wrapper gives the task, as `WithConcepts` does."""
+    return "task" in vars(layer) or hasattr(type(layer), "task")
+
+
 def named_or_numbered(trajectories: Sequence[Trajectory], labels: Sequence[str]) -> list[str]:
     """The labels for `Task.draw`."""
     if labels and len(labels) != len(trajectories):

@@ -89,15 +89,15 @@ class Trajectory:
     @cached_property
     def fingerprint(self) -> str:
         """The same for the same start and actions, saved or not."""
-        plain = json.dumps([self.start, self.actions.tolist()], sort_keys=True)
-        return hashlib.sha256(plain.encode()).hexdigest()
+        start = json.dumps(self.start, sort_keys=True, default=plain_number).encode()
+        return hashlib.sha256(start + self.actions.astype(np.float64).tobytes()).hexdigest()
 
     @cached_property
     def steps(self) -> Steps:
         if self.record is not None:
             return self.record
         with closing(self.task.fresh_env()) as env:
-            seen, ends, infos = zip(*self._retraced(env), strict=True)
+            seen, ends, _, infos = zip(*self.retraced(env), strict=True)
             count = len(env.get_wrapper_attr("task").concepts)
         steps = Steps.of(env.observation_space, seen, infos[1:], ends[-1])
         return steps._replace(concepts=steps.concepts.reshape(-1, count))
@@ -135,14 +135,15 @@ class Trajectory:
 
     def replay(self, env: gym.Env[Any, Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
         """Take `env` through it. Yields the observation and info of the reset and of each step."""
-        return ((observation, info) for observation, _, info in self._retraced(env))
+        return ((observation, info) for observation, *_, info in self.retraced(env))
 
-    def _retraced(self, env: gym.Env[Any, Any]) -> Iterator[tuple[Any, bool, dict[str, Any]]]:
+    def retraced(self, env: gym.Env[Any, Any]) -> Iterator[tuple[Any, bool, bool, dict[str, Any]]]:
+        """Do as `replay` does, and also yield whether each step terminated and was truncated."""
         observation, info = _return_to(env, self.start)
-        yield observation, False, info
+        yield observation, False, False, info
         for row in self.actions:
-            observation, _, terminated, _, info = env.step(_action(env.action_space, row))
-            yield observation, bool(terminated), info
+            observation, _, terminated, truncated, info = env.step(_action(env.action_space, row))
+            yield observation, bool(terminated), bool(truncated), info
 
     def _frames(self, env: gym.Env[Any, Any]) -> list[Picture]:
         return [np.array(env.render()) for _ in self.replay(env)]
@@ -156,8 +157,16 @@ def by_start(trajectories: Iterable[Trajectory]) -> list[list[Trajectory]]:
     """The distinct ones of each start."""
     groups: dict[str, list[Trajectory]] = {}
     for trajectory in distinct(trajectories):
-        groups.setdefault(json.dumps(trajectory.start, sort_keys=True), []).append(trajectory)
+        start = json.dumps(trajectory.start, sort_keys=True, default=plain_number)
+        groups.setdefault(start, []).append(trajectory)
     return list(groups.values())
+
+
+def plain_number(value: Any) -> Any:
+    """Give `json.dumps` a form of the NumPy values that a user's start may hold."""
+    if not isinstance(value, np.ndarray | np.generic):
+        raise InputError(f"A start holds plain JSON values, not {value!r:.80}.")
+    return value.tolist()
 
 
 def stacked(space: gym.Space[Any], items: Sequence[Any]) -> Any:

@@ -11,7 +11,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from maple_gym.core.arrays import Bools, Floats, Ints, Picture, Records
-from maple_gym.core.errors import InputError, check_count
+from maple_gym.core.errors import InputError, check_choice, check_count
 from maple_gym.core.simulator import DiscreteSimulator
 from maple_gym.core.single import METADATA, S, check_render_mode
 
@@ -19,8 +19,9 @@ from maple_gym.core.single import METADATA, S, check_render_mode
 class BatchEnv(VectorEnv[Any, Any, Any], ABC, Generic[S]):
     """With `reset(seed=s)`, row `i` plays the episodes of a `SingleEnv` seeded with `s + i`.
 
-    The step after an episode's end only starts the next one. It is no transition: its concepts
-    and task reward are zero, and `info["_concepts"]` is false.
+    By default, the step after an episode's end only starts the next one. It is no transition: its
+    concepts and task reward are zero, and `info["_concepts"]` is false. `autoreset_mode` takes
+    Gymnasium's other two modes as `SyncVectorEnv` does.
     """
 
     metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -30,8 +31,13 @@ class BatchEnv(VectorEnv[Any, Any, Any], ABC, Generic[S]):
         num_envs: int = 1,
         render_mode: str | None = None,
         max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **options: Any,
     ) -> None:
+        mode = getattr(autoreset_mode, "value", autoreset_mode)
+        check_choice("autoreset mode", mode, [known.value for known in AutoresetMode])
+        self.autoreset_mode = AutoresetMode(mode)
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         simulator = self._make_simulator(num_envs, options)
         if max_episode_steps is not None:
             check_count("max_episode_steps", max_episode_steps, 1)
@@ -73,22 +79,29 @@ class BatchEnv(VectorEnv[Any, Any, Any], ABC, Generic[S]):
 
     def step(self, actions: Any) -> tuple[Any, Floats, Bools, Bools, dict[str, Any]]:
         batch = self.simulator.batch
+        if self.autoreset_mode is AutoresetMode.DISABLED and self._ended.any():
+            raise InputError(
+                f"The episode of environment {self._ended.argmax()} has ended, and autoreset is "
+                "disabled. Reset it first, with options={'reset_mask': ...}."
+            )
         batch.actions[:] = self._checked(actions)
         self.simulator.step()
         self._steps += 1
         moved = ~self._ended
         if not moved.all():
             self._restart(~moved)
-        truncated = self._steps >= self._step_limit
-        self._ended = batch.terminated | truncated
-        info = self._news(moved) | {
-            "concepts": batch.concepts.copy(),
-            "_concepts": moved,
-            "task_reward": batch.task_reward.copy(),
-            "_task_reward": moved.copy(),
-        }
-        reward = np.zeros(self.num_envs)
-        return self.simulator.observe(), reward, batch.terminated.copy(), truncated, info
+        terminated, truncated = batch.terminated.copy(), self._steps >= self._step_limit
+        self._ended = ended = terminated | truncated
+        observations, info = self.simulator.observe(), self._info(moved)
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
+            last = np.full(self.num_envs, None, object)
+            for row in np.flatnonzero(ended).tolist():
+                last[row] = observations[row]
+            final = {"final_obs": last, "final_info": _only(ended, info)}
+            final |= {f"_{key}": ended.copy() for key in final}
+            self._restart(ended)
+            observations, info = self.simulator.observe(), self._info(~ended) | final
+        return observations, np.zeros(self.num_envs), terminated, truncated, info
 
     def render(self) -> tuple[Picture, ...] | None:
         if self.render_mode is None:
@@ -108,6 +121,15 @@ class BatchEnv(VectorEnv[Any, Any, Any], ABC, Generic[S]):
     @abstractmethod
     def _news(self, moved: Bools) -> dict[str, Any]:
         """What a step's `info` holds besides concepts. Rows that have not moved have restarted."""
+
+    def _info(self, moved: Bools) -> dict[str, Any]:
+        batch = self.simulator.batch
+        return self._news(moved) | {
+            "concepts": batch.concepts.copy(),
+            "_concepts": moved,
+            "task_reward": batch.task_reward.copy(),
+            "_task_reward": moved.copy(),
+        }
 
     def _seed(self, seed: int | Sequence[int | None] | None, which: Bools) -> None:
         seeds: Sequence[int | None] = [None] * self.num_envs
@@ -161,3 +183,15 @@ class DiscreteBatchEnv(BatchEnv[DiscreteSimulator]):
                 f"{self.single_action_space}."
             )
         return array
+
+
+def _only(rows: Bools, info: dict[str, Any]) -> dict[str, Any]:
+    """Return the info of these rows, with zeros and false masks in the others."""
+    kept: dict[str, Any] = {}
+    for key, values in info.items():
+        if isinstance(values, dict):
+            kept[key] = _only(rows, values)
+        else:
+            kept[key] = np.zeros_like(values)
+            kept[key][rows] = values[rows]
+    return kept

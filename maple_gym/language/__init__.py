@@ -1,5 +1,8 @@
 """Asking a language model."""
 
+from typing import Any
+
+from maple_gym.core.errors import InputError
 from maple_gym.language.chat import LOCAL, ChatModel
 from maple_gym.language.embeddings import embed
 from maple_gym.language.encoders import EncoderModel
@@ -40,7 +43,15 @@ def fetch(name: str) -> bool:
     return not (isinstance(model, ChatModel) and model.is_remote)
 
 
-def model_named(name: str) -> LanguageModel:
-    """A chat model if the name has one of `ChatModel`'s forms, and else an entailment model."""
-    prefixes = (*LOCAL, *(f"{maker}:" for maker in KNOWN))
-    return ChatModel(name) if name.startswith(prefixes) or "://" in name else EncoderModel(name)
+def model_named(name: str | LanguageModel, **settings: Any) -> LanguageModel:
+    """Return a chat model if the name has one of its forms, and otherwise an entailment model.
+
+    The `settings` are `ChatModel`'s. A model in place of a name is returned as it is.
+    """
+    if not isinstance(name, str):
+        return name
+    if name.startswith((*LOCAL, *(f"{maker}:" for maker in KNOWN))) or "://" in name:
+        return ChatModel(name, **settings)
+    if settings:
+        raise InputError(f"{next(iter(settings))} is for a chat model, and {name!r} is not one.")
+    return EncoderModel(name)

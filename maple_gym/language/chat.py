@@ -96,14 +96,16 @@ class ChatModel:
                 path.unlink()
         raise UnavailableError(
             f"The language model {self.name!r} gave no usable reply in {len(faulty)} tries "
-            f"({fault}). Choose a larger model, or raise max_tokens for one that reasons first."
+            f"({fault}). Choose a larger model, or raise max_tokens (--max-tokens) for one that "
+            "reasons first."
         )
 
-    def _reply(self, messages: Messages, sample: int) -> str:
+    def _reply(self, messages: Messages, sample: int) -> str | None:
+        """Return None for one that was cut off. That is cached too, so that a rerun asks alike."""
         key = self._key(messages, sample)
         return cached_json("replies", key, partial(self._complete, messages, int(key[:8], 16)))
 
-    def _complete(self, messages: Messages, seed: int) -> str:
+    def _complete(self, messages: Messages, seed: int) -> str | None:
         if self.cached_only:
             raise UnavailableError(
                 f"No reply of {self.name!r} is cached for this. To ask it, name it as the model."
@@ -124,9 +126,10 @@ class _UnusableError(Exception):
     pass
 
 
-def _object_in(reply: str) -> str:
+def _object_in(reply: str | None) -> str:
     """Models put thoughts, code fences and pleasantries around it."""
-    answer = reply.rpartition("</think>")[2]
+    if reply is None or "<think>" in (answer := reply.rpartition("</think>")[2]):
+        raise _UnusableError("it was cut off before its end")
     if not 0 <= answer.find("{") < answer.rfind("}"):
         raise _UnusableError("it holds no JSON object")
     return answer[answer.find("{") : answer.rfind("}") + 1]

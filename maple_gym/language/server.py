@@ -23,6 +23,9 @@ PLAIN_HEADERS = (
     "content-length",
     "user-agent",
 )
+CUT_OFF = ("length", "content_filter", "abort")  # values of `finish_reason`; the last is vLLM's
+
+_refusing_max_tokens: set["Server"] = set()
 
 
 @dataclass(frozen=True)
@@ -50,17 +53,19 @@ class Server:
 
     def complete(
         self, messages: Messages, temperature: float, max_tokens: int, timeout: float
-    ) -> str:
-        """Servers ignore `n` and `response_format` without a word, so neither is used."""
+    ) -> str | None:
+        """Return the reply, or None if the server cut it off.
+
+        Servers ignore `n` and `response_format` without a word, so neither is used.
+        """
         import openai
 
         key = self._key()
-        limit = {"max_completion_tokens" if self.url == OPENAI else "max_tokens": max_tokens}
         request: Any = {"model": self.model, "messages": messages, "temperature": temperature}
         try:
             with self._client(key, timeout) as client:
-                completion = client.chat.completions.create(**request, **limit)
-            reply = completion.choices[0].message.content or ""
+                choice = self._completion(client, request, max_tokens).choices[0]
+            reply, is_whole = choice.message.content or "", choice.finish_reason not in CUT_OFF
         except openai.OpenAIError as error:
             lost = isinstance(error, openai.APIConnectionError)
             cause = _without(key, root_cause(error) if lost else first_line(error))[:300]
@@ -72,7 +77,24 @@ class Server:
             raise UnavailableError(
                 f"{self.url} did not reply as OpenAI's interface does. Most addresses end in /v1."
             ) from None
-        return _without(key, str(reply))
+        return _without(key, str(reply)) if is_whole else None
+
+    def _completion(self, client: Any, request: dict[str, Any], max_tokens: int) -> Any:
+        """Name the limit as this server wants it.
+
+        Reasoning models refuse `max_tokens` and say so, whereas a server that does not know
+        `max_completion_tokens` ignores it. So the old name goes first, except to OpenAI.
+        """
+        import openai
+
+        if self.url != OPENAI and self not in _refusing_max_tokens:
+            try:
+                return client.chat.completions.create(**request, max_tokens=max_tokens)
+            except openai.BadRequestError as error:
+                if "max_completion_tokens" not in str(error):
+                    raise
+                _refusing_max_tokens.add(self)
+        return client.chat.completions.create(**request, max_completion_tokens=max_tokens)
 
     def _key(self) -> str:
         if self.url != OPENAI:

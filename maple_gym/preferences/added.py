@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from maple_gym.core.advice import Advice, Adviser, Bonus
 from maple_gym.core.arrays import Floats, Picture
 from maple_gym.core.concept import (
     TYPICAL_DIFFERENCE,
@@ -22,6 +23,7 @@ from maple_gym.language import LanguageModel
 from maple_gym.language.embeddings import resemblance
 
 Function = Callable[[Trajectory], Any]
+LARGEST_TOTAL = 1e15  # scaled; the sampler squares it in float32
 # What an extended task takes from its base as it is.
 SHARED = {"id", "options", "instructions", "has_planner", "planner_names", "evaluation_starts"}
 SHARED |= {"held_out", "training", "legend", "data", "replays", "fresh_env", "random_start"}
@@ -143,13 +145,32 @@ class ExtendedTask:
         return replace(trajectory, task=self.base, concepts=concepts)
 
 
+class ExtendedAdviser(ExtendedTask):
+    """An extended task whose base gives advice."""
+
+    def advise(self, weights: Weights, seed: int = 0, bonus: Bonus | None = None) -> Advice:
+        """Search for the base task's advice with the added concepts' worth as a bonus."""
+        known, added = np.split(weight_vector(weights, self.concepts), [len(self.base.concepts)])
+        known = known if known.any() else known + 1e-9
+
+        def with_added(trajectories: Sequence[Trajectory]) -> Floats:
+            totals = np.array([one.concepts[len(known) :] for one in self.scored(trajectories)])
+            return (totals @ added + (bonus(trajectories) if bonus else 0)) / np.linalg.norm(known)
+
+        advice = cast(Adviser, self.base).advise(known, seed, with_added)
+        labels = " and ".join(one.concept.label for one in self.added)
+        note = f"The search also weighed {labels}, which these figures leave out."
+        return replace(advice, basis=f"{advice.basis} {note}")
+
+
 def parts(task: Task) -> tuple[Task, tuple[AddedConcept, ...]]:
     return (task.base, task.added) if isinstance(task, ExtendedTask) else (task, ())
 
 
 def extended(task: Task, *added: AddedConcept) -> Any:
     base, earlier = parts(task)
-    return ExtendedTask(base, (*earlier, *added)) if added else task
+    kind = ExtendedAdviser if isinstance(base, Adviser) else ExtendedTask
+    return kind(base, (*earlier, *added)) if added else task
 
 
 def with_totals(task: Task, trajectories: Iterable[Trajectory], least: int = 0) -> list[Trajectory]:
@@ -162,7 +183,18 @@ def with_totals(task: Task, trajectories: Iterable[Trajectory], least: int = 0) 
             raise InputError(
                 "A trajectory comes from an environment with other concepts or scales."
             )
-    return task.scored(given) if isinstance(task, ExtendedTask) else given
+    scored = task.scored(given) if isinstance(task, ExtendedTask) else given
+    check_totals([[*one.concepts, one.task_reward] for one in scored])
+    return scored
+
+
+def check_totals(totals: Any) -> None:
+    """Refuse totals that cannot be learned from, when they are told and when they are loaded."""
+    if not (np.abs(totals) < LARGEST_TOTAL).all():
+        raise InputError(
+            f"A trajectory has an absurd total: over {LARGEST_TOTAL:g} times its concept's scale, "
+            "or not a number. Check the concept's amounts and its scale."
+        )
 
 
 def absent_function(name: str) -> Function:

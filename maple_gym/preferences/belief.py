@@ -68,7 +68,7 @@ class Belief:
         """The shortest, since a central one would hold more than it claims of a weight at 0."""
         check_share("probability", probability)
         ordered = np.sort(self.samples, axis=0)
-        span = math.ceil(probability * len(ordered)) - 1
+        span = math.ceil(round(float(probability), 7) * len(ordered)) - 1
         lows = (ordered[span:] - ordered[: len(ordered) - span]).argmin(axis=0)
         return {
             concept.name: (float(ordered[low, k]), float(ordered[low + span, k]))

@@ -55,8 +55,8 @@ class Decision:
         return cls([ways.pop(action), *ways.values()])
 
     @property
-    def identity(self) -> tuple[str, ...]:
-        return tuple(one.fingerprint for one in chain(*self.options))
+    def identity(self) -> tuple[tuple[str, ...], ...]:
+        return tuple(tuple(one.fingerprint for one in ways) for ways in self.options)
 
     def within(self, task: Task) -> Self:
         """With totals for any concepts that were added to the task."""

@@ -87,6 +87,8 @@ class Feedback:
         check_text("difficulty", self.difficulty)
         if not (self.seconds is None or 0 <= self.seconds < math.inf):
             raise InputError(f"seconds must be a time, not {self.seconds!r}.")
+        if self.seconds is not None:  # NumPy's numbers are not JSON's
+            object.__setattr__(self, "seconds", float(self.seconds))
 
 
 Answer = tuple[Query, Feedback]

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -23,17 +24,22 @@ from maple_gym.core.concept import (
 )
 from maple_gym.core.errors import InputError, MapleError, MapleWarning, check_count, check_share
 from maple_gym.core.files import PathLike
+from maple_gym.core.options import warn_of_ignored_wishes, wishes_among
 from maple_gym.core.task import task_of
 from maple_gym.core.trajectory import Start, Trajectory, by_start
 from maple_gym.language import DEFAULT_MODEL, Context, LanguageModel, model_named
 from maple_gym.preferences.added import AddedConcept, Function, extended, parts, with_totals
 from maple_gym.preferences.belief import Belief, varying_in_either
+from maple_gym.preferences.broadcast import Broadcast
 from maple_gym.preferences.decisions import Decision
 from maple_gym.preferences.explanation import Explanation, in_a_sentence
 from maple_gym.preferences.feedback import Answer, Feedback, Query, Teacher, check_text
+from maple_gym.preferences.files import Files, read_preference
 from maple_gym.preferences.methods import Method, method_named
 from maple_gym.preferences.oracle import Oracle
+from maple_gym.preferences.packing import Table
 from maple_gym.preferences.pool import Pool, proposals, supplied_pool, task_pool
+from maple_gym.preferences.recommendation import best_of
 from maple_gym.preferences.saved import (
     SavedAdded,
     SavedAnswer,
@@ -72,6 +78,8 @@ class Maple:
         answers: Each query that it was told about, with the feedback, in order.
         corrections: What the person has said since their instruction, other than with an answer.
         decisions: The demonstrations, marks and corrections that it observed.
+        files: The files that it has read or written.
+        broadcast: It carries new weights to `LearnedReward` in worker processes.
     """
 
     def __init__(
@@ -88,11 +96,13 @@ class Maple:
         self.task = task_of(env)
         self.seed = secrets.randbits(32) if seed is None else seed
         self.method = method_named(method)
-        self.model = model_named(model) if isinstance(model, str) else model
+        self.model = model_named(model)
         check_count("seed", self.seed, 0)
         self.answers: list[Answer] = []
         self.decisions: list[Decision] = []
         self.corrections: list[str] = []
+        self.files, self.broadcast = Files(), Broadcast(self)
+        self._shown: dict[str, Trajectory] = {}  # in its own questions and recommendations
         self._examples = checked_examples(examples, self.concepts)
         self._supplied = None if trajectories is None else with_totals(self.task, trajectories, 2)
         self._home = SavedEnvironment(id=self.task.id, options=dict(self.task.options))
@@ -115,6 +125,8 @@ class Maple:
         check_count("budget", budget, 0)
         if regret is not None:
             check_share("regret", regret)
+        if save_to is not None:
+            self.files.check(save_to)  # before anybody is asked
         for _ in range(budget):
             if regret is not None and self.regret <= regret:
                 break
@@ -141,6 +153,7 @@ class Maple:
                 "trajectories that differ."
             )
         first, second = query.first, query.second
+        self._shown.update({one.fingerprint: one for one in (first, second)})
         if self._rng(_ORDER).random() < 0.5:  # people favour a position
             first, second = second, first
         return Query(first, second, in_a_sentence(self.belief))
@@ -175,6 +188,7 @@ class Maple:
         other = copy.copy(self)
         other.answers = [*self.answers, (self._with_totals(query), feedback)]
         other.decisions, other.corrections = list(self.decisions), list(self.corrections)
+        other._shown = {}  # the person sees nothing of what the copy asks
         other._words = copy.copy(self._words)
         other._words.readings = dict(self._words.readings)
         other._revise()
@@ -205,7 +219,8 @@ class Maple:
     def recommend(self, start: Start | None = None) -> Trajectory:
         """The best for the present weights, from `start` or from one that has many alternatives.
 
-        Where planning is slow or impossible, it is the best of those alternatives.
+        Where planning is slow or impossible, it is the best of those alternatives and of all that
+        the learner has met from that start.
         """
         task, rng = self.task, np.random.default_rng(0)
         if start is None and self._pool.groups:
@@ -214,7 +229,12 @@ class Maple:
             group = task.alternatives(task.random_start(rng) if start is None else start, rng)
         if task.starts_a_question >= 1:
             return task.plan(self.weight_vector, group[0].start)
-        return max(group, key=lambda one: one.utility(self.weight_vector))
+        seen = [one for query, _ in self.answers for one in (query.first, query.second)]
+        seen += [one for decision in self.decisions for one in chain(*decision.options)]
+        seen += [*with_totals(task, self._shown.values()), *self._pool.trajectories]
+        best = best_of(task, self.weight_vector, group, seen)
+        self._shown[best.fingerprint] = best
+        return best
 
     def observe(self, decision: Decision, *, save_to: PathLike | None = None) -> None:
         """Take a demonstration, a mark or a correction, into the same posterior as the answers."""
@@ -306,12 +326,18 @@ class Maple:
         return Oracle(self.model, self._words.context, self.answers)
 
     def save(self, path: PathLike) -> None:
-        """Write JSON. Whatever interrupts it, the file is either the old one or the new."""
-        SavedPreference(
+        """Write JSON. Whatever interrupts it, the file is either the old one or the new.
+
+        A preference there that this learner did not write or read is kept under a numbered name.
+        Any other file is refused.
+        """
+        table: Table = {}
+        ratios = self.belief.ratios
+        saved = SavedPreference(
             weights=named(self.belief.home_weights, self.concepts),
             instruction=self.instruction,
             corrections=self.corrections,
-            environment=self._home,
+            environment=self._home.saved_in(Path(path).resolve().parent),
             concepts=self._home_concepts,
             added=[SavedAdded.of(one) for one in parts(self.task)[1]],
             seed=self.seed,
@@ -319,9 +345,10 @@ class Maple:
             model=SavedModel.of(self.model),
             examples=self._examples,
             readings=[SavedReading.of(*item) for item in self._words.readings.items()],
-            answers=[SavedAnswer.of(answer, self.belief.ratios) for answer in self.answers],
-            decisions=[SavedDecision.of(one, self.belief.ratios) for one in self.decisions],
-        ).write(Path(path))
+            answers=[SavedAnswer.of(answer, ratios, table) for answer in self.answers],
+            decisions=[SavedDecision.of(one, ratios, table) for one in self.decisions],
+        )
+        self.files.write(path, saved, table)
 
     @classmethod
     def load(
@@ -338,28 +365,31 @@ class Maple:
         A server that the file names is asked nothing unless it is named again as the `model`.
         `functions` are those of added concepts, by name.
         """
-        saved = SavedPreference.read(Path(path))
+        saved = read_preference(path)
         model = model or saved.model.restored()
         self = cls(env, seed=saved.seed, method=saved.method, model=model)
         self.task = extended(
             parts(self.task)[0], *saved.added_concepts(self.model, functions or {})
         )
-        self._examples, self._home = saved.examples, saved.environment
-        self._home_concepts, self._words.context = saved.concepts, self._context
+        self._home, self._home_concepts = saved.environment, saved.concepts
         self._take(saved.transcript(self.task))
+        self._keep_wishes(saved.environment)
+        self.files.adopt(path)
         self._supplied = None if trajectories is None else with_totals(self.task, trajectories, 2)
         self.belief = replace(self.belief, stated=weight_vector(saved.weights, saved.concepts))
         return self
 
     def restore(self, path: PathLike) -> None:
         """Take back the answers that an earlier run of this conversation saved. None is dropped."""
-        saved = SavedPreference.read(Path(path))
+        saved = read_preference(path)
         if self.instruction and saved.instruction != self.instruction:
             raise InputError(f"{str(path)!r} holds the answers to another instruction.")
-        said = self.instruction, self.corrections, self.answers, self.decisions
+        said = self.instruction, self.corrections, self.answers, self.decisions, self._examples
         ours = Transcript(*said, self._words.readings)
         if (whole := ours.joined(saved.transcript(self.task))) is not ours:
             self._take(whole)
+        self._keep_wishes(saved.environment)
+        self.files.adopt(path)
 
     @cached_property
     def _pool(self) -> Pool:
@@ -380,9 +410,16 @@ class Maple:
         return replace(query, first=first, second=second)
 
     def _take(self, transcript: Transcript) -> None:
-        self.instruction, self.corrections, self.answers, self.decisions, readings = transcript
-        self._words.readings = readings
+        self.instruction, self.corrections, self.answers, self.decisions = transcript[:4]
+        self._examples, self._words.readings = transcript.examples, transcript.readings
+        self._words.context = self._context
         self._revise()
+
+    def _keep_wishes(self, saved: SavedEnvironment) -> None:
+        """Keep a file's wishes, except where the environment was made with others."""
+        warn_of_ignored_wishes(saved.id, saved.options, self.task.options)
+        for source in (saved, self.task):
+            self._home.options |= wishes_among(source.id, source.options)
 
     def _read_words(self) -> bool:
         later = [*(told.explanation for told in self.feedback), *self.corrections]
@@ -409,6 +446,7 @@ class Maple:
         )
         if save_to is not None:
             self.save(save_to)
+        self.broadcast.send(self)
 
     def _rng(self, stream: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, stream, len(self.answers)])

@@ -1,32 +1,40 @@
-"""The preference file: versioned JSON."""
+"""What a preference file holds. Version 1 is version 2 without `arrays` and `folder`."""
 
 import json
+import os
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from types import MappingProxyType
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from maple_gym.core.arrays import Floats
 from maple_gym.core.concept import Concept, scale_ratios, weight_vector
-from maple_gym.core.errors import InputError, check_choice, first_line
-from maple_gym.core.files import check_file, write_text
+from maple_gym.core.errors import InputError, check_choice
 from maple_gym.core.instructions import Example
+from maple_gym.core.options import UNSAVED, as_json, is_path
 from maple_gym.core.task import Task
-from maple_gym.core.trajectory import Trajectory
+from maple_gym.core.trajectory import Trajectory, plain_number
 from maple_gym.language import ChatModel, LanguageModel, Reading, model_named
-from maple_gym.preferences.added import AddedConcept, Function, absent_function
+from maple_gym.preferences.added import AddedConcept, Function, absent_function, check_totals
 from maple_gym.preferences.decisions import Decision
 from maple_gym.preferences.feedback import Answer, Feedback, Query
 from maple_gym.preferences.methods import Method
+from maple_gym.preferences.packing import Table, packed, unpacked
 from maple_gym.preferences.transcript import Transcript
 from maple_gym.preferences.words import Texts
 
-VERSION = 1
-LARGEST_MB = 64
-LARGEST_TOTAL = 1e15  # scaled; the sampler squares it in float32
+FORMAT, VERSION = "maple-gym preference", 2
+# Version 1 has this text in place of an OSMnx graph.
+GRAPH = re.compile(r"(\w*Graph) (?:named .* )?with \d+ nodes and \d+ edges")
+Arrays = Mapping[str, Any]
+NO_ARRAYS: Arrays = MappingProxyType({})
 
 
 class _Strict(BaseModel):
@@ -34,13 +42,47 @@ class _Strict(BaseModel):
 
 
 class SavedEnvironment(_Strict):
+    """The place where learning began, and the person's wishes, as the options that make them.
+
+    Attributes:
+        folder: Where the file was written, if an option is a path.
+    """
+
     id: str
     options: dict[str, JsonValue]
+    folder: str | None = None
+
+    def saved_in(self, folder: Path) -> Self:
+        values = chain(*(v if isinstance(v, list) else [v] for v in self.options.values()))
+        has_paths = any(isinstance(value, str) and Path(value).is_absolute() for value in values)
+        return self.model_copy(update={"folder": str(folder) if has_paths else None})
+
+    def found_from(self, folder: Path) -> Self:
+        """Return it with the paths that hold for a file that is now in `folder`."""
+        options = {name: self._found(value, folder) for name, value in self.options.items()}
+        if graph := GRAPH.fullmatch(str(options.get("map"))):
+            options["map"] = {UNSAVED: graph[1]}
+        return self.model_copy(update={"options": options})
+
+    def _found(self, value: Any, folder: Path) -> Any:
+        if isinstance(value, list):
+            return [self._found(item, folder) for item in value]
+        if not isinstance(value, str) or is_path(value):
+            return as_json(value)
+        moved = value
+        if self.folder and Path(value).is_absolute():  # it may have moved together with the file
+            with suppress(ValueError):  # on another drive
+                moved = os.path.relpath(value, self.folder)
+        # Version 1 has paths as they were typed, most likely in a folder above the file.
+        places = [folder] if self.folder else [folder, *folder.parents]
+        return next((as_json(place / moved) for place in places if is_path(moved, place)), value)
 
 
 class SavedTrajectory(_Strict):
+    """Its actions are a list, or the name of one of the file's arrays."""
+
     start: dict[str, JsonValue]
-    actions: list[JsonValue]
+    actions: list[JsonValue] | str
     concepts: list[float]
     task_reward: float
     success: bool | None
@@ -51,21 +93,28 @@ class SavedTrajectory(_Strict):
         return self
 
     @classmethod
-    def of(cls, trajectory: Trajectory, ratios: Floats) -> Self:
+    def of(cls, trajectory: Trajectory, ratios: Floats, table: Table | None = None) -> Self:
+        """With a `table`, long runs of actions go there."""
+        if table is None:
+            start, actions = trajectory.start, trajectory.actions.tolist()
+        else:
+            start, actions = packed(trajectory, table)
         return cls(
-            start=trajectory.start,
-            actions=trajectory.actions.tolist(),
+            start=json.loads(json.dumps(start, default=plain_number)),
+            actions=actions,
             concepts=(trajectory.concepts * ratios).tolist(),
             task_reward=trajectory.task_reward,
             success=trajectory.success,
         )
 
-    def restored(self, task: Task, ratios: Floats) -> Trajectory:
+    def restored(self, task: Task, ratios: Floats, arrays: Arrays = NO_ARRAYS) -> Trajectory:
+        try:
+            start, actions = unpacked(self.start, self.actions, arrays)
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError("A saved trajectory is damaged: its actions are missing.") from error
         concepts = np.array(self.concepts) / ratios
-        if not (np.abs([*self.concepts, *concepts, self.task_reward]) < LARGEST_TOTAL).all():
-            raise InputError("A saved trajectory is damaged: a total or its scale is absurd.")
-        actions = np.array(self.actions)
-        return Trajectory(task, self.start, actions, concepts, self.task_reward, self.success)
+        check_totals([*self.concepts, *concepts, self.task_reward])
+        return Trajectory(task, start, actions, concepts, self.task_reward, self.success)
 
 
 class SavedAnswer(_Strict):
@@ -74,13 +123,13 @@ class SavedAnswer(_Strict):
     feedback: Feedback
 
     @classmethod
-    def of(cls, answer: Answer, ratios: Floats) -> Self:
+    def of(cls, answer: Answer, ratios: Floats, table: Table) -> Self:
         query, feedback = answer
-        first, second = (SavedTrajectory.of(one, ratios) for one in (query.first, query.second))
+        first, second = (SavedTrajectory.of(t, ratios, table) for t in (query.first, query.second))
         return cls(first=first, second=second, feedback=feedback)
 
-    def restored(self, task: Task, ratios: Floats) -> Answer:
-        first, second = (one.restored(task, ratios) for one in (self.first, self.second))
+    def restored(self, task: Task, ratios: Floats, arrays: Arrays) -> Answer:
+        first, second = (one.restored(task, ratios, arrays) for one in (self.first, self.second))
         return Query(first, second), self.feedback
 
 
@@ -88,12 +137,12 @@ class SavedDecision(_Strict):
     options: list[Annotated[list[SavedTrajectory], Field(min_length=1)]]
 
     @classmethod
-    def of(cls, decision: Decision, ratios: Floats) -> Self:
+    def of(cls, decision: Decision, ratios: Floats, table: Table) -> Self:
         options = decision.options
-        return cls(options=[[SavedTrajectory.of(one, ratios) for one in ways] for ways in options])
+        return cls(options=[[SavedTrajectory.of(t, ratios, table) for t in ts] for ts in options])
 
-    def restored(self, task: Task, ratios: Floats) -> Decision:
-        return Decision([[one.restored(task, ratios) for one in ways] for ways in self.options])
+    def restored(self, task: Task, ratios: Floats, arrays: Arrays) -> Decision:
+        return Decision([[t.restored(task, ratios, arrays) for t in ts] for ts in self.options])
 
 
 class SavedReading(_Strict):
@@ -146,7 +195,7 @@ class SavedPreference(_Strict):
     """Every number is in the scales of `concepts`: those of the place where learning began."""
 
     format: Literal["maple-gym preference"] = "maple-gym preference"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     weights: dict[str, float]
     instruction: str
     corrections: list[str] = []
@@ -160,6 +209,7 @@ class SavedPreference(_Strict):
     readings: list[SavedReading]
     answers: list[SavedAnswer]
     decisions: list[SavedDecision] = []
+    arrays: dict[str, Any] = Field({}, exclude=True)  # `packing` writes these
 
     @model_validator(mode="after")
     def _fits_its_concepts(self) -> Self:
@@ -185,40 +235,24 @@ class SavedPreference(_Strict):
         return Transcript(
             self.instruction,
             self.corrections,
-            [answer.restored(task, ratios) for answer in self.answers],
-            [decision.restored(task, ratios) for decision in self.decisions],
+            [answer.restored(task, ratios, self.arrays) for answer in self.answers],
+            [decision.restored(task, ratios, self.arrays) for decision in self.decisions],
+            self.examples,
             dict(reading.restored() for reading in self.readings),
         )
+
+    @property
+    def needing_functions(self) -> list[str]:
+        """The names of the concepts that a function scores, which no file holds."""
+        pairs = zip(self.concepts[::-1], self.added[::-1], strict=False)
+        return [concept.name for concept, how in pairs if how.has_function][::-1]
 
     def added_concepts(
         self, model: LanguageModel, functions: Mapping[str, Function]
     ) -> list[AddedConcept]:
         pairs = list(zip(self.concepts[::-1], self.added[::-1], strict=False))[::-1]
-        needed = {c.name: absent_function(c.name) for c, how in pairs if how.has_function}
+        needed = {name: absent_function(name) for name in self.needing_functions}
         for name in functions:
             check_choice("concept with a function", name, needed)
         given = needed | dict(functions)
         return [AddedConcept(c, model, given.get(c.name), how.good, how.bad) for c, how in pairs]
-
-    def write(self, path: Path) -> None:
-        write_text(path, json.dumps(self.model_dump(), indent=1) + "\n")
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        name = check_file("preference", path, LARGEST_MB)
-        try:
-            content = json.loads(path.read_bytes())
-        except (ValueError, RecursionError) as error:
-            raise InputError(
-                f"{name} is cut short or is not JSON ({first_line(error)})."
-            ) from error
-        if not isinstance(content, dict) or content.get("format") != "maple-gym preference":
-            raise InputError(f"{name} is not a file that Maple.save or maple-gym train wrote.")
-        if isinstance(version := content.get("version"), int) and version > VERSION:
-            raise InputError(f"{name} has format version {version}. Upgrade maple-gym to read it.")
-        try:
-            return cls.model_validate(content)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            where = "".join(f"{part}: " for part in fault["loc"])
-            raise InputError(f"{name} is damaged ({where}{fault['msg']}).") from error

@@ -1,11 +1,18 @@
 """All that a person has said and done, which two runs of one conversation may each hold part of."""
 
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
 
+from maple_gym.core.instructions import Example
 from maple_gym.language import Reading
 from maple_gym.preferences.decisions import Decision
-from maple_gym.preferences.feedback import Answer
+from maple_gym.preferences.feedback import Answer, Choice
 from maple_gym.preferences.words import Texts
+
+T = TypeVar("T")
+MIRRORED: dict[Choice, Choice] = {"first": "second", "second": "first"}
 
 
 class Transcript(NamedTuple):
@@ -13,21 +20,35 @@ class Transcript(NamedTuple):
     corrections: list[str]
     answers: list[Answer]
     decisions: list[Decision]
+    examples: list[Example]
     readings: dict[Texts, Reading]
 
     def joined(self, earlier: "Transcript") -> "Transcript":
-        """With what it lacks of the `earlier` one. It is itself if it lacks nothing."""
-        known = {(query.identity, told) for query, told in self.answers}
-        observed = {decision.identity for decision in self.decisions}
-        answers = [(q, told) for q, told in earlier.answers if (q.identity, told) not in known]
-        decisions = [one for one in earlier.decisions if one.identity not in observed]
-        corrections = [text for text in earlier.corrections if text not in self.corrections]
-        if not (answers or decisions or corrections) and earlier.instruction == self.instruction:
-            return self
-        return Transcript(
+        """Return it with what it lacks of the `earlier` one, or itself if it lacks nothing."""
+        whole = Transcript(
             earlier.instruction,
-            self.corrections + corrections,
-            self.answers + answers,
-            self.decisions + decisions,
+            _union(self.corrections, earlier.corrections, str),
+            _union(self.answers, earlier.answers, _meaning),
+            _union(self.decisions, earlier.decisions, lambda decision: decision.identity),
+            _union(self.examples, earlier.examples, lambda example: example.text),
             self.readings | earlier.readings,
         )
+        return self if whole[:-1] == self[:-1] else whole
+
+
+def _union(ours: list[T], theirs: list[T], key: Callable[[T], Hashable]) -> list[T]:
+    """Add what ours lack. What was said twice counts twice."""
+    unmatched, whole = Counter(map(key, ours)), list(ours)
+    for item in theirs:
+        unmatched[name := key(item)] -= 1
+        if unmatched[name] < 0:
+            whole.append(item)
+    return whole
+
+
+def _meaning(answer: Answer) -> Hashable:
+    """Return what the answer says, whichever trajectory was shown first."""
+    query, told = answer
+    if query.first.fingerprint > query.second.fingerprint:
+        told = replace(told, choice=MIRRORED.get(told.choice, told.choice))
+    return query.identity, told

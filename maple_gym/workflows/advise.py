@@ -2,6 +2,7 @@
 
 import os
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -10,7 +11,7 @@ from maple_gym.core.concept import Weights, stated_weights
 from maple_gym.core.errors import InputError, check_count
 from maple_gym.core.files import check_new, write_text
 from maple_gym.core.task import task_of
-from maple_gym.workflows.carried import check_either, options_for
+from maple_gym.workflows.carried import check_either, options_for, scorable_part
 from maple_gym.workflows.display import Display
 from maple_gym.workflows.environments import make_single
 
@@ -42,14 +43,13 @@ def advise(
     if out is not None:
         check_new(Path(out), [".csv"])
     with closing(make_single(CROP, options_for(CROP, options, preference))) as env:
+        task, note = task_of(env), ""
         if preference is not None:
-            from maple_gym.preferences.learner import Maple
-
-            weights = Maple.load(preference, env).weights
-        task = task_of(env)
+            task, weights, note = scorable_part(preference, env)
         vector = stated_weights(cast(Weights, weights), task.concepts)
         Display(quiet).say("Trying schedules in DSSAT...")
         advice = cast(Adviser, task).advise(vector, seed)
+        advice = replace(advice, basis=f"{advice.basis} {note}".strip())
     if out is not None:
         write_text(Path(out), advice.as_csv())
     return advice

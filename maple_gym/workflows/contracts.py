@@ -25,7 +25,7 @@ from maple_gym.agents.factory import check_spaces
 from maple_gym.core.concept import random_weights
 from maple_gym.core.errors import InputError
 from maple_gym.core.rollout import LONGEST_EPISODE, rollout
-from maple_gym.core.task import task_of
+from maple_gym.core.task import owns_task, task_of
 from maple_gym.workflows.environments import native_spec
 from maple_gym.wrappers.wandering import uniform
 
@@ -36,7 +36,7 @@ LIMIT = 3  # steps, for truncation
 
 def gymnasium_checker(make: Make) -> None:
     env = make()
-    while "task" not in vars(env) and isinstance(env, gym.Wrapper):  # it wants no wrapper
+    while not owns_task(env) and isinstance(env, gym.Wrapper):  # it wants no wrapper
         env = env.env
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*different from the unwrapped version")

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import Progress
 
+from maple_gym.core.errors import printable
+
 
 class Display:
     def __init__(self, quiet: bool) -> None:
@@ -20,4 +22,4 @@ class Display:
 
     def say(self, message: str) -> None:
         """For stages that may download, and then show a bar of their own."""
-        self.console.print(message, soft_wrap=True)
+        self.console.print(printable(message), soft_wrap=True)

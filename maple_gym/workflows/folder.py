@@ -1,14 +1,16 @@
 """A run's output folder: one writer at a time, resumed or refused, never overwritten."""
 
 import json
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from maple_gym.core.errors import InputError
 from maple_gym.core.files import check_folder, sole_writer, write_text
+from maple_gym.core.options import match_version_1
 
 
 @dataclass(frozen=True)
@@ -61,15 +63,51 @@ class RunFolder:
         check_folder(self.path, self.settings)
 
     @contextmanager
-    def claimed(self, settings: dict[str, Any]) -> Iterator[None]:
-        """`settings` are those that the saved answers depend on, so a resumed run must match."""
-        text = json.dumps(settings, indent=1, sort_keys=True) + "\n"
+    def claimed(self, teaching: dict[str, Any], training: dict[str, Any]) -> Iterator[None]:
+        """Hold the folder for a new run, or for one that repeats the settings of the unfinished.
+
+        Args:
+            teaching: The settings that the saved answers depend on.
+            training: Those that may still change until training has begun.
+        """
         with sole_writer(self.path):
             self.check_usable()
-            if self.preference.exists() and self.settings.read_bytes() != text.encode():
-                raise InputError(
-                    f"{str(self.path)!r} holds an unfinished run with other settings. To carry on, "
-                    f"repeat those in {self.settings.name}; or name another folder."
-                )
-            write_text(self.settings, text)
+            settings = json.loads(json.dumps(teaching | training))
+            if self.preference.exists():
+                fixed = settings if self.checkpoints.exists() else teaching
+                self._check_repeated({name: settings[name] for name in fixed})
+            write_text(self.settings, json.dumps(settings, indent=1, sort_keys=True) + "\n")
             yield
+
+    def finish(self, agent: str) -> None:
+        """Remove this agent's checkpoint, and no other's."""
+        shutil.rmtree(self.checkpoints / agent)
+        with suppress(OSError):
+            self.checkpoints.rmdir()
+
+    def _check_repeated(self, settings: dict[str, Any]) -> None:
+        afresh = (
+            f"To start afresh on its answers, give --preference {self.preference} and a new --out."
+        )
+        try:
+            saved = dict(json.loads(self.settings.read_bytes()))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{str(self.settings)!r} is damaged. {afresh}") from error
+        if "agent" not in saved:
+            saved = self._migrated(saved, settings)
+        if changed := [name for name, value in settings.items() if saved.get(name) != value]:
+            before = ", ".join(f"{name}={saved.get(name)!r}" for name in changed)
+            raise InputError(
+                f"{str(self.path)!r} holds an unfinished run with other settings: {before}. Repeat "
+                f"those to carry on. {afresh}"
+            )
+
+    def _migrated(self, saved: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
+        """Version 0.1.0 kept no training settings, and wrote the options in its own way."""
+        agents = sorted(folder.name for folder in self.checkpoints.glob("[!.]*"))
+        saved = settings | saved
+        if agents and settings["agent"] not in agents:
+            saved["agent"] = agents[0]
+        if match_version_1(settings["environment"], saved["options"], settings["options"]):
+            saved["options"] = settings["options"]
+        return saved

@@ -9,7 +9,7 @@ from maple_gym.envs.maintenance import machine
 from maple_gym.hints import Dynamics, Histories, Problem, Trait, learn_dynamics
 from maple_gym.hints.em import Noise
 from maple_gym.hints.problem import PSEUDOCOUNT
-from maple_gym.language import DEFAULT_MODEL
+from maple_gym.language import DEFAULT_MODEL, LanguageModel
 
 PRICES = (1.0, -2.0, -8.0)  # of a step's full output, a maintenance, and a step failed
 UNHEARD_OF = 0.001  # the pseudocount of mending by itself, or of being worn by maintenance
@@ -47,7 +47,7 @@ def hint(
     *,
     problem: PathLike | None = None,
     plot: PathLike | None = None,
-    model: str = DEFAULT_MODEL,
+    model: str | LanguageModel = DEFAULT_MODEL,
     noise: Noise = "learned",
     kappa: float | None = None,
     seed: int = 0,

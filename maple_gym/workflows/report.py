@@ -16,6 +16,7 @@ from maple_gym.preferences.picture import weights_chart
 from maple_gym.workflows.evaluation import Evaluation
 from maple_gym.workflows.learning_curve import curve_chart
 from maple_gym.workflows.pages import embedded, render
+from maple_gym.workflows.verdict import Verdict
 
 NEGLIGIBLE = 1e-4  # a difference in cost that is only rounding
 
@@ -28,22 +29,29 @@ class Outcome:
     steps: int
     curve: list[list[float]]
     evaluation: Evaluation
+    verdict: Verdict
     advice: Advice | None = None
     distilled: Distilled | None = None
 
     @cached_property
     def results(self) -> dict[str, Any]:
         task = self.learner.task
+        skips = sum(told.choice == "skip" for told in self.learner.feedback)
         saved = self.evaluation.costs(self.evaluation.baseline) - self.evaluation.costs("agent")
         return {
             "environment": {"id": task.id, "options": dict(task.options)},
             "instruction": self.learner.instruction,
             "answers": len(self.learner.answers),
+            "comparisons": len(self.learner.answers) - skips,
+            "skips": skips,
+            "corrections": list(self.learner.corrections),
+            "decisions": len(self.learner.decisions),
             "weights": self.learner.weights,
             "intervals": {name: list(ends) for name, ends in self.learner.intervals().items()},
             "simulated_weights": self.true_weights,
             "agent": self.agent,
             "steps": self.steps,
+            "verdict": self.verdict._asdict(),
             "held_out": bool(task.held_out),
             "episodes": len(self.evaluation.trajectories["agent"]),
             "evaluation": self.evaluation.summary(),
@@ -85,6 +93,6 @@ def write_report(path: Path, outcome: Outcome) -> None:
         example={name: shown_by.describe(trajectory) for name, trajectory in example.items()},
         picture=embedded(shown_by.draw(list(example.values()), list(example))),
         weights_chart=embedded(weights_chart(learner.belief, outcome.true_weights)),
-        curve_chart=embedded(curve_chart(outcome.curve, has_goal)),
+        curve_chart=len(outcome.curve) > 1 and embedded(curve_chart(outcome.curve, has_goal)),
     )
     write_text(path, page)

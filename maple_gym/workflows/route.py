@@ -11,7 +11,7 @@ from maple_gym.core.files import PathLike, check_new, write_picture, write_text
 from maple_gym.envs.routing.env import OSMRoutingEnv
 from maple_gym.envs.routing.export import geojson, gpx
 from maple_gym.envs.routing.task import QUICKEST, RoutingTask
-from maple_gym.workflows.carried import check_either, options_for
+from maple_gym.workflows.carried import check_either, options_for, scorable_part
 
 FORMATS = (".geojson", ".json", ".gpx", ".png")
 
@@ -42,10 +42,8 @@ def route(
     env.reset()
     task = cast(RoutingTask, env.task)
     if preference is not None:
-        from maple_gym.preferences.learner import Maple
-
-        learner = Maple.load(preference, env)
-        best = learner.task.plan(learner.weights)
+        planner, learned, _ = scorable_part(preference, env)
+        best = planner.plan(learned)
     else:
         best = task.plan(stated_weights(QUICKEST if weights is None else weights, task.concepts))
     line = task.route(best)

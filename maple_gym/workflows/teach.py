@@ -8,11 +8,11 @@ from typing import Any
 
 from maple_gym.core.errors import InputError
 from maple_gym.core.files import sole_writer
-from maple_gym.language import DEFAULT_MODEL
+from maple_gym.language import DEFAULT_MODEL, LanguageModel
+from maple_gym.preferences.files import read_preference
 from maple_gym.preferences.learner import Maple
-from maple_gym.preferences.saved import SavedPreference
-from maple_gym.workflows.carried import options_for
-from maple_gym.workflows.environments import make_single
+from maple_gym.workflows.carried import check_scorable, options_for
+from maple_gym.workflows.environments import make_single, spec_of
 from maple_gym.workflows.lesson import Page
 
 
@@ -23,7 +23,7 @@ def teach(
     *,
     options: Mapping[str, Any] | None = None,
     instruction: str = "",
-    model: str = DEFAULT_MODEL,
+    model: str | LanguageModel = DEFAULT_MODEL,
     seed: int = 0,
 ) -> Maple:
     """Return when the person finishes. The `page` is `maple_gym.BrowserTeacher`, or the like.
@@ -35,13 +35,14 @@ def teach(
     if path.is_dir():
         raise InputError(f"{str(path)!r} is a folder. Name a file, such as preference.json.")
     with sole_writer(path.parent, path.name):
-        saved = SavedPreference.read(path) if path.exists() else None
+        saved = read_preference(path) if path.exists() else None
         if saved and instruction and instruction != saved.instruction:
             raise InputError(f"{str(path)!r} was begun with another instruction. Drop this one.")
-        options = options_for(env_id, options, path if saved else None)
+        options = options_for(spec_of(env_id).id, options, path if saved else None)
         with closing(make_single(env_id, options)) as env:
             if saved:
                 learner = Maple.load(path, env, model=None if model == DEFAULT_MODEL else model)
+                check_scorable(learner.task)
             else:
                 learner = Maple(env, instruction, seed=seed, model=model)
             with page(learner, path) as lesson:

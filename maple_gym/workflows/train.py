@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -18,20 +17,22 @@ from maple_gym.core.devices import check_device
 from maple_gym.core.errors import InputError, check_choice, check_count, check_share
 from maple_gym.core.files import atomic_write, write_text
 from maple_gym.core.task import task_of
-from maple_gym.language import DEFAULT_MODEL, model_named
+from maple_gym.language import DEFAULT_MODEL, LanguageModel, model_named
+from maple_gym.language.hub import running_on
 from maple_gym.preferences.feedback import Feedback, Query, Teacher, check_text
 from maple_gym.preferences.learner import Maple
 from maple_gym.preferences.methods import METHODS
 from maple_gym.preferences.simulated import SimulatedTeacher
 from maple_gym.preferences.terminal import TerminalTeacher
-from maple_gym.workflows.carried import options_for
+from maple_gym.workflows.carried import check_scorable, options_for
 from maple_gym.workflows.display import Display
-from maple_gym.workflows.environments import make_batch, make_single
+from maple_gym.workflows.environments import make_batch, make_single, spec_of
 from maple_gym.workflows.evaluation import evaluate
 from maple_gym.workflows.folder import RunFolder
 from maple_gym.workflows.learning_curve import LearningCurve
 from maple_gym.workflows.lesson import Page
 from maple_gym.workflows.report import Outcome, write_report
+from maple_gym.workflows.verdict import verdict_on
 from maple_gym.wrappers import LearnedReward
 from maple_gym.wrappers.added import with_added_concepts
 
@@ -49,7 +50,7 @@ def train(
     questions: int = 10,
     regret: float | None = None,
     method: str = "default",
-    model: str = DEFAULT_MODEL,
+    model: str | LanguageModel = DEFAULT_MODEL,
     agent: str = "ppo",
     steps: int | None = None,
     device: str = "auto",
@@ -74,7 +75,7 @@ def train(
         check_count("steps", steps, 1)
     check_text("instruction", instruction)
     check_device(device)
-    model_named(model)
+    model = model_named(model)
     if preference is not None and (instruction or teacher or page):
         raise InputError("A saved preference is used as it is. Drop the instruction or teacher.")
     if sum(one is not None for one in (simulate, teacher, page)) > 1:
@@ -82,10 +83,12 @@ def train(
 
     display, folder = Display(quiet), RunFolder(Path(out))
     folder.check_usable()
-    options = options_for(env_id, options, preference)
+    options = options_for(spec_of(env_id).id, options, preference)
     display.say(f"Preparing {env_id}{f' with {options}' if options else ''}...")
     env = make_single(env_id, options)
     given = None if preference is None else Maple.load(preference, env)
+    if given is not None:
+        check_scorable(given.task)
     held_out = dict(task_of(env).held_out)
     unseen = make_single(env_id, options | held_out) if held_out else env
     env, unseen = (with_added_concepts(each, given) for each in (env, unseen))
@@ -108,11 +111,13 @@ def train(
         "method": method,
         "simulate": true,
         "preference": given and given.weights,
-        "seed": seed,
+        "seed": int(seed),
     }
+    training = {"agent": agent, "questions": int(questions), "regret": regret and float(regret)}
 
     with (
-        folder.claimed(settings),
+        folder.claimed(settings, training),
+        running_on(device),
         closing(env),
         closing(envs),
         closing(unseen),
@@ -120,11 +125,13 @@ def train(
     ):
         learner = given or _begin(envs, instruction, method, model, seed, folder, display)
         learner.save(folder.preference)
-        if page is not None and not folder.checkpoints.exists():
+        if folder.checkpoints.exists():
+            display.say(f"Training has begun on {len(learner.answers)} answers, and carries on.")
+        elif page is not None:
             lesson = stack.enter_context(page(learner, folder.preference))
             left = max(questions - len(learner.answers), 0)
             lesson.give(left, regret=regret, then="Finishing starts the training, in the terminal.")
-        elif given is None and not folder.checkpoints.exists():
+        elif given is None:
             teacher = SimulatedTeacher(simulate, seed=seed) if simulate is not None else teacher
             _question(learner, teacher, questions, regret, folder, display)
         display.say(f"Learned: {_leading(learner.weights)}")
@@ -149,10 +156,14 @@ def train(
             distilled = agents.distil(trained, env, learner, seed=seed)
             write_text(folder.rules, f"{distilled}\n")
         steps = trained.num_timesteps
-        outcome = Outcome(learner, true, agent, steps, curve.points, evaluation, advice, distilled)
+        planner = task.planner_names[0] if task.has_planner else None
+        verdict = verdict_on(evaluation, learner.weights, planner, steps, recipe.steps)
+        outcome = Outcome(
+            learner, true, agent, steps, curve.points, evaluation, verdict, advice, distilled
+        )
         write_text(folder.results, json.dumps(outcome.results, indent=1) + "\n")
         write_report(folder.report, outcome)
-        shutil.rmtree(folder.checkpoints)
+        folder.finish(agent)
     return outcome.results
 
 
@@ -160,7 +171,7 @@ def _begin(
     env: Any,
     instruction: str,
     method: str,
-    model: str,
+    model: LanguageModel,
     seed: int,
     folder: RunFolder,
     display: Display,

@@ -6,6 +6,7 @@ import os
 import shlex
 import subprocess
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from PIL import Image
 
 from maple_gym.core.arrays import Picture
 from maple_gym.core.cache import digest
+from maple_gym.core.options import is_unsaved
 from maple_gym.core.task import Mapped, Task
 from maple_gym.core.trajectory import Trajectory
 from maple_gym.preferences.feedback import Query
@@ -100,7 +102,17 @@ def belief_of(learner: Maple) -> View:
 def training_command(env_id: str, task: Task, preference: Path) -> str:
     """Quoted for this system's shell."""
     words = ["maple-gym", "train", env_id, "--preference", str(preference)]
-    for name, value in task.options.items() if env_id.lower() == task.id.lower() else ():
-        words += ["--option", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
+    is_this_task = env_id.rpartition(":")[2].lower() == task.id.lower()
+    for name, value in task.options.items() if is_this_task else ():
+        if name.islower() and not is_unsaved(value):  # the preference brings any other
+            words += ["--option", f"{name}={_as_typed(value)}"]
     join = subprocess.list2cmdline if os.name == "nt" else shlex.join
     return join([*words, "--out", f"runs/{preference.stem}"])
+
+
+def _as_typed(value: Any) -> str:
+    """Write an option so that the command line reads it back. Most text needs no quotes."""
+    with suppress(ValueError):
+        json.loads(value if isinstance(value, str) else "0")
+        return json.dumps(value)
+    return value

@@ -14,19 +14,21 @@ from maple_gym.envs.crop.concepts import PROTEIN_PER_NITROGEN, Indicators
 from maple_gym.envs.crop.farm import YEARS_APART, Farm, farm_at
 from maple_gym.envs.crop.inputs.site import Site, site_for
 from maple_gym.envs.crop.options import GENERATED, Options
-from maple_gym.envs.crop.planner import Planner, indicators_of
+from maple_gym.envs.crop.planner import Extra, Planner, indicators_of
 from maple_gym.envs.crop.schedule import Schedule
 from maple_gym.envs.crop.starts import Position
 
 FITTED_SEASONS, TRIED_SEASONS = 32, 200
 
 
-def advice_for(farm: Farm, worth: Floats, step: int, rng: np.random.Generator) -> Advice:
+def advice_for(
+    farm: Farm, worth: Floats, step: int, rng: np.random.Generator, extra: Extra | None = None
+) -> Advice:
     """`worth` is that of a physical unit of each concept."""
     site, splits = farm.site, farm.splits
     fitted = _some(splits["train"], FITTED_SEASONS, rng)
     tried = _some(splits["test"] or fitted, TRIED_SEASONS, rng)
-    advised = Planner(farm, [Position(season) for season in fitted], step).best(worth)
+    advised = Planner(farm, [Position(season) for season in fitted], step).best(worth, extra)
 
     ours = indicators_of(farm, [(season, advised) for season in tried])
     rival, theirs = _rival(farm, tried, step)

@@ -102,6 +102,8 @@ class DSSATCropEnv(CropEnv):
         render_mode: "rgb_array" for a chart of the season so far.
     """
 
+    Options = Options
+
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
         super().__init__(CropSimulator(1, Options.parse(options)), render_mode)
 

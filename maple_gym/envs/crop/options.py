@@ -4,10 +4,11 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 from maple_gym.core.errors import InputError, check_choice, check_count
-from maple_gym.core.options import SPLITS, check_known
+from maple_gym.core.options import SPLITS, check_known, local, part_of, wish
 
 MODES = ("fertilization", "irrigation", "all")
 ENGINES = ("auto", "pause", "replay")
@@ -18,20 +19,20 @@ GENERATED = "generated"
 class Options:
     """`DSSATCropEnv` says what each means."""
 
-    mode: str = "fertilization"
-    choose_planting: bool | tuple[int, int] = False
+    mode: str = wish("fertilization")
+    choose_planting: bool | tuple[int, int] = wish(False)
     days_per_step: int = 1
     split: str = "train"
     experiment: str | None = None
-    treatment: int | str | None = None
-    weather: str | tuple[str, ...] | None = None
-    latitude: float | None = None
-    soil: str | None = None
-    soil_id: str | None = None
-    cultivar: str | None = None
-    cultivar_id: str | None = None
-    engine: str = "auto"
-    executable: str | None = None
+    treatment: int | str | None = part_of("experiment")
+    weather: str | tuple[str, ...] | None = part_of("experiment")
+    latitude: float | None = part_of("weather")
+    soil: str | None = part_of("experiment")
+    soil_id: str | None = part_of("soil")
+    cultivar: str | None = part_of("experiment")
+    cultivar_id: str | None = part_of("cultivar")
+    engine: str = local("auto")
+    executable: str | None = local(None)
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> "Options":
@@ -61,8 +62,14 @@ def _path(name: str, value: Any) -> str:
 
 def _weather(value: Any) -> str | tuple[str, ...]:
     if isinstance(value, list | tuple) and value:
-        return tuple(_path("weather", item) for item in value)
-    return _path("weather", value)
+        return tuple(_source_of_weather(item) for item in value)
+    return _source_of_weather(value)
+
+
+def _source_of_weather(value: Any) -> str:
+    """A folder's name may be a bare word, which a saved preference would not know for a path."""
+    name = _path("weather", value)
+    return str(Path(name).resolve()) if name.lower() != GENERATED and Path(name).is_dir() else name
 
 
 def _latitude(value: Any) -> float:

@@ -1,6 +1,6 @@
 """An approximate search over schedules, each judged by running DSSAT on it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import cycle, islice
 
 import numpy as np
@@ -19,6 +19,7 @@ FIRST_TRIES, ROUNDS, TRIES, PARENTS = 20, 6, 12, 3
 WIDEST, NARROWEST = 0.25, 0.06  # the spread of a variation, in the first round and the last
 CANDIDATES, PEOPLE, ALTERNATIVES = 20, 200, 10
 EFFICIENCY = [concept.name for concept in CONCEPTS].index("nitrogen_efficiency")
+Extra = Callable[[Sequence[Schedule]], Floats]  # what each is worth beyond its concepts
 
 
 def indicators_of(farm: Farm, jobs: Sequence[Job], efficiency: bool = True) -> list[Indicators]:
@@ -38,13 +39,14 @@ class Planner:
         self._farm, self._positions, self._step = farm, positions, step
         self._designs = Designs(farm, [position.season for position in positions], step)
 
-    def best(self, worth: Floats) -> Schedule:
+    def best(self, worth: Floats, extra: Extra | None = None) -> Schedule:
         """`worth` is that of a physical unit of each concept. A (μ + λ) evolution strategy."""
         rng, designs = np.random.default_rng(0), self._designs
         scored: dict[Schedule, tuple[float, Floats]] = {}
 
         def scores(schedules: list[Schedule]) -> Floats:
-            return self.amounts(schedules, efficiency=worth[EFFICIENCY] != 0) @ worth
+            amounts = self.amounts(schedules, efficiency=worth[EFFICIENCY] != 0)
+            return amounts @ worth + (extra(schedules) if extra else 0)
 
         points = [designs.draw(rng) for _ in range(FIRST_TRIES)]
         for spread in [*np.geomspace(WIDEST, NARROWEST, ROUNDS), 0]:

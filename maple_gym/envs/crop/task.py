@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from maple_gym.core.advice import Advice
+from maple_gym.core.advice import Advice, Bonus
 from maple_gym.core.arrays import Floats, Picture
 from maple_gym.core.cache import cached_json, digest
 from maple_gym.core.concept import Weights, weight_vector
@@ -21,7 +21,7 @@ from maple_gym.envs.crop.baselines import expert_schedules
 from maple_gym.envs.crop.field import grow
 from maple_gym.envs.crop.inputs.record import LONGEST_SEASON
 from maple_gym.envs.crop.legend import legend_for
-from maple_gym.envs.crop.planner import Planner
+from maple_gym.envs.crop.planner import Extra, Planner
 from maple_gym.envs.crop.schedule import Schedule
 from maple_gym.envs.crop.starts import Position, position_at
 from maple_gym.envs.crop.story import Story
@@ -30,6 +30,8 @@ from maple_gym.envs.crop.training import training_for
 if TYPE_CHECKING:
     from maple_gym.envs.crop.env import CropEnv
     from maple_gym.envs.crop.simulator import CropSimulator
+
+BONUS_SEASONS = 2
 
 
 class CropTask:
@@ -102,10 +104,11 @@ class CropTask:
         schedules = [*expert_schedules(self._farm, [position], self._step), Schedule()]
         return dict(zip(("expert", "null"), self._played(position, schedules), strict=True))
 
-    def advise(self, weights: Weights, seed: int = 0) -> Advice:
+    def advise(self, weights: Weights, seed: int = 0, bonus: Bonus | None = None) -> Advice:
         """One dated schedule for all seasons, and how it fares in others."""
         farm = farm_to_advise(self._farm, self._simulator.options)
-        return advice_for(farm, self._worth(weights), self._step, np.random.default_rng(seed))
+        rng, extra = np.random.default_rng(seed), bonus and self._bonus_of_schedules(bonus)
+        return advice_for(farm, self._worth(weights), self._step, rng, extra)
 
     def measure(self, trajectory: Trajectory) -> dict[str, float]:
         units = (
@@ -131,6 +134,15 @@ class CropTask:
 
     def _worth(self, weights: Weights) -> Floats:
         return weight_vector(weights, self.concepts) / self._simulator.scales
+
+    def _bonus_of_schedules(self, bonus: Bonus) -> Extra:
+        """Average it over a few seasons only, since a language model may have to score each."""
+        positions = [Position(season) for season in self._farm.splits["train"][:BONUS_SEASONS]]
+
+        def mean_bonus(schedules: Sequence[Schedule]) -> Floats:
+            return np.mean([bonus(self._played(one, schedules)) for one in positions], axis=0)
+
+        return mean_bonus
 
     def _played(self, position: Position, schedules: Sequence[Schedule]) -> list[Trajectory]:
         """By the environment's own engine, so that a replay gives the same totals."""

@@ -37,6 +37,8 @@ class OSMRoutingEnv(DiscreteEnv):
         render_mode: "rgb_array" for a map of the trip so far.
     """
 
+    Options = Options
+
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
         super().__init__(RoutingSimulator(1, Options.parse(options)), render_mode)
 

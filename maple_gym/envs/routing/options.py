@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from maple_gym.core.errors import InputError, check_choice, check_count
-from maple_gym.core.options import SPLITS, check_known, names_in
+from maple_gym.core.options import SPLITS, check_known, names_in, part_of, wish
 from maple_gym.envs.routing.maps.geometry import Box
 
 AVOIDABLE = ("tolls", "motorways", "unpaved")
@@ -19,13 +19,13 @@ class Options:
     """`OSMRoutingEnv` says what each means."""
 
     map: Any = "helsinki"
-    bbox: Box | None = None
-    elevation: str | os.PathLike[str] | None = None
-    avoid: tuple[str, ...] = ()
-    origin: Point | None = None
-    destination: Point | None = None
-    trip_km: tuple[float, float] | None = None
-    destinations: int | None = None
+    bbox: Box | None = part_of("map")
+    elevation: str | os.PathLike[str] | None = part_of("map")
+    avoid: tuple[str, ...] = wish(())
+    origin: Point | None = part_of("map")
+    destination: Point | None = part_of("map")
+    trip_km: tuple[float, float] | None = part_of("map")
+    destinations: int | None = part_of("map")
     split: str = "train"
 
     @classmethod

@@ -8,6 +8,7 @@ from contextlib import suppress
 from multiprocessing.util import Finalize
 from pathlib import Path
 
+from maple_gym.core.scratch import scratch_folder
 from maple_gym.envs.crop.engines.installation import Installation
 from maple_gym.envs.crop.inputs.site import Site
 from maple_gym.envs.crop.inputs.text import ENCODING
@@ -24,7 +25,7 @@ PROFILE = f"MMZ    . {PROGRAM} MZCER048\n" + "".join(
 class Folder:
     def __init__(self, site: Site, installation: Installation) -> None:
         self.site = site
-        self.path = Path(tempfile.mkdtemp(prefix="maple-gym-dssat-"))
+        self.path = Path(tempfile.mkdtemp(prefix="dssat-", dir=scratch_folder()))
         self.owner = os.getpid()
         # Unlike weakref's, this finalizer also runs when a worker exits, and never in a fork.
         self.remove = Finalize(self, shutil.rmtree, (self.path, True), exitpriority=0)

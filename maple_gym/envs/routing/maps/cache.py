@@ -3,13 +3,12 @@
 import os
 import warnings
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
-from maple_gym.core.cache import cache_folder, code_digest, digest
+from maple_gym.core.cache import cache_folder, code_digest, digest, in_turn
 from maple_gym.core.errors import MapleWarning
 from maple_gym.core.files import check_file
 from maple_gym.envs.routing.maps.geometry import Box
@@ -53,13 +52,7 @@ def _stored(path: Path) -> RoadMap | None:
 
 
 def _build_once(path: Path, build: Callable[[], RoadMap]) -> RoadMap:
-    """Of processes that start together, one compiles and the rest wait for its file."""
-    from filelock import FileLock
-
-    with ExitStack() as held:
-        with suppress(OSError):  # a cache that cannot be written is reported below
-            path.parent.mkdir(parents=True, exist_ok=True)
-            held.enter_context(FileLock(path.with_suffix(".lock")))
+    with in_turn(path):
         if road_map := _stored(path):
             return road_map
         road_map = build()

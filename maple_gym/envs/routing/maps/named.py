@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from maple_gym.core.cache import cache_folder
+from maple_gym.core.cache import cache_folder, in_turn
 from maple_gym.core.errors import UnavailableError, root_cause
 
 
@@ -60,8 +60,9 @@ def named_map(name: str) -> Path:
     url = "/".join([HOST, *download[:3]])
     path = cache_folder() / "downloads" / f"{name}.osm.pbf"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        pooch.retrieve(url, f"sha256:{download.sha256}", path.name, path.parent, progressbar=True)
+        with in_turn(path):
+            checksum = f"sha256:{download.sha256}"
+            pooch.retrieve(url, checksum, path.name, path.parent, progressbar=True)
     except (OSError, ValueError) as error:  # the network or the disk; the checksum
         raise UnavailableError(
             f"Could not download the map {name!r} ({root_cause(error)}). Try again, or fetch "

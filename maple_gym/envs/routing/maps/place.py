@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 import requests
+from shapely.geometry import shape
 
-from maple_gym.core.errors import InputError, UnavailableError, first_line, import_extra, root_cause
+from maple_gym.core.errors import InputError, UnavailableError, import_extra, root_cause
 from maple_gym.envs.routing.maps import rules
 from maple_gym.envs.routing.maps.geometry import METRES_PER_DEGREE, metres_per_degree
 from maple_gym.envs.routing.maps.named import NAMES
@@ -24,17 +25,17 @@ def fetch_place(place: str) -> bytes:
         ) from error
     settings = osmnx.settings
     try:
-        query = _query(_outline(osmnx, place), int(settings.requests_timeout))
+        query = _query(_outline(settings, place), int(settings.requests_timeout))
         reply = requests.post(
             settings.overpass_url.rstrip("/") + "/interpreter",
             data={"data": query},
-            timeout=settings.requests_timeout + 30,
-            headers={"User-Agent": "maple-gym"},
+            **_manners(settings, settings.requests_timeout + 30),
         )
         reply.raise_for_status()
     except requests.RequestException as error:
+        cause = root_cause(error).partition("?")[0]  # the query may hold a key
         raise UnavailableError(
-            f"{_not_a_map(place)}, and fetching it as a place failed ({root_cause(error)}). "
+            f"{_not_a_map(place)}, and fetching it as a place failed ({cause}). "
             "Try again later, or pass a .osm.pbf file."
         ) from error
     # Overpass reports running out of time or memory with status 200, after part of the data.
@@ -52,17 +53,29 @@ def _not_a_map(place: str) -> str:
     return f"{place!r} is neither a file nor a named map ({', '.join(NAMES)})"
 
 
-def _outline(osmnx: Any, place: str) -> Any:
-    # OSMnx would leave a folder of cached replies in the working directory.
-    was_caching, osmnx.settings.use_cache = osmnx.settings.use_cache, False
+def _manners(settings: Any, timeout: float) -> dict[str, Any]:
+    """Return a request's arguments. Both services refuse a client that does not name itself."""
+    headers = {"User-Agent": "maple-gym", "Accept-Language": settings.http_accept_language}
+    return {"timeout": timeout, "headers": headers} | settings.requests_kwargs
+
+
+def _outline(settings: Any, place: str) -> Any:
+    """Ask Nominatim directly: OSMnx takes a refusal for no result, and retries some for ever."""
+    reply = requests.get(
+        settings.nominatim_url.rstrip("/") + "/search",
+        params={"q": place, "format": "json", "polygon_geojson": "1", "limit": "50"}
+        | {"dedupe": "0", "key": settings.nominatim_key},
+        **_manners(settings, settings.requests_timeout),
+    )
+    reply.raise_for_status()
     try:
-        hull = osmnx.geocode_to_gdf(place).geometry.iloc[0].convex_hull
-    except (ValueError, TypeError) as error:  # no result; no result with an outline
-        raise InputError(
-            f"{_not_a_map(place)}, and no such place was found ({first_line(error)})."
-        ) from error
-    finally:
-        osmnx.settings.use_cache = was_caching
+        ranked = sorted(reply.json(), key=lambda result: -result["importance"])
+        shapes = [shape(result["geojson"]) for result in ranked if "geojson" in result]
+    except (LookupError, TypeError, ValueError):
+        raise requests.RequestException("the reply is not Nominatim's list of places") from None
+    if (hull := next((one.convex_hull for one in shapes if one.area), None)) is None:
+        lack = "the place of that name has no outline" if shapes else "no such place was found"
+        raise InputError(f"{_not_a_map(place)}, and {lack}.")
     km2 = hull.area * metres_per_degree(hull.centroid.y).prod() / 1e6
     if km2 > LARGEST_KM2:
         raise InputError(

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from maple_gym.core.cache import cache_folder, digest, read_checked, write_checked
+from maple_gym.core.cache import cache_folder, digest, in_turn, read_checked, write_checked
 from maple_gym.core.errors import InputError
 from maple_gym.core.files import check_file
 from maple_gym.envs.routing.maps.extract import Extract
@@ -77,7 +77,9 @@ def _file_of(map: str | os.PathLike[str]) -> Path:
     if not read_checked(path):
         from maple_gym.envs.routing.maps.place import fetch_place
 
-        write_checked(path, fetch_place(map))
+        with in_turn(path):
+            if not read_checked(path):
+                write_checked(path, fetch_place(map))
     return path
 
 

@@ -1,0 +1,51 @@
+"""Getting a learner's new weights to the copies of it that worker processes hold."""
+
+import os
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from maple_gym.core.arrays import Floats
+from maple_gym.core.files import atomic_write
+from maple_gym.core.scratch import scratch_folder
+
+
+class Broadcast:
+    """A file in the learner's scratch folder, whose name is copied with it by a fork or a pickle.
+
+    A copy that wants the weights creates the file. Until one does, nothing is computed or written.
+    """
+
+    def __init__(self, learner: Any) -> None:
+        self._process, self._sender = os.getpid(), id(learner)
+        self._path: Path | None = None
+        with suppress(OSError):  # learning itself needs no temporary folder
+            self._path = scratch_folder() / f"weights-{uuid.uuid4().hex}"
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether the learner lives in another process."""
+        return self._process != os.getpid()
+
+    def send(self, learner: Any) -> None:
+        """Publish its weights, if it is the original and a copy is listening."""
+        if (
+            id(learner) == self._sender
+            and not self.is_remote
+            and self._path
+            and self._path.exists()
+        ):
+            with atomic_write(self._path) as file:
+                file.write(learner.weight_vector.astype(np.float64).tobytes())
+
+    def receive(self) -> Floats:
+        """Return the latest weights, which are empty if none were sent or the learner is gone."""
+        with suppress(OSError):
+            if self._path:
+                with self._path.open("a+b", buffering=0) as file:
+                    file.seek(0)
+                    return np.frombuffer(file.read())
+        return np.zeros(0)
