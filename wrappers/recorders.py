@@ -88,9 +88,9 @@ def _count(recorder: Any) -> int:
 
 def _episode(info: dict[str, Any], row: int) -> dict[str, Any]:
     """Return what a monitor reported of one environment's episode."""
-    part = next((p for p in (info.get("final_info", {}), info) if "episode" in p), {"episode": {}})
+    part = last if "episode" in (last := info.get("final_info", {})) else info
     if "_episode" not in part:
-        return part["episode"]
+        return part.get("episode", {})
     return {key: values[row] for key, values in part["episode"].items() if key[0] != "_"}
 
 

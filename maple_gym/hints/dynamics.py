@@ -181,7 +181,7 @@ def learn_dynamics(
     own = current if isinstance(current, Histories) else Histories.of(problem, [current])
     summaries, priors = summaries_of(problem, others.counts), np.full(len(others.names), 0.5)
     if hint.strip() and summaries:
-        judge = model_named(model) if isinstance(model, str) else model
+        judge = model_named(model)
         priors = hint_priors(
             hint, summaries, judge, background=problem.background, kappa=kappa, seed=seed
         )

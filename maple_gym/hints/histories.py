@@ -14,6 +14,7 @@ from scipy import sparse
 
 from maple_gym.core.errors import InputError, first_line, unknown
 from maple_gym.core.files import check_file
+from maple_gym.hints.chronology import Times
 from maple_gym.hints.problem import Problem, spelling
 
 COLUMNS = ("trajectory", "state", "action")
@@ -44,46 +45,53 @@ class Histories:
             for name, steps in named
             for number, (state, action) in enumerate(steps)
         )
-        return cls._counted(problem, rows, "Step {number} of the history {name!r}")
+        return cls._counted(problem, rows, "Step {number} of the history {name!r}", Times())
 
     @classmethod
     def read(cls, problem: Problem, path: Path) -> Self:
-        """From a CSV file with the `COLUMNS`, and each trajectory's rows in the order of time."""
-        name = check_file("file", path, LARGEST_MB)
+        """From a CSV file with the `COLUMNS`. Without dates or steps, rows are oldest first."""
+        name, times = check_file("file", path, LARGEST_MB), Times()
         where = "Line {number} of " + path.name.replace("{", "{{").replace("}", "}}")
         try:
-            with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-                return cls._counted(problem, _rows(file, name), where)
+            with path.open(encoding="utf-8-sig", newline="") as file:
+                return cls._counted(problem, _rows(file, name, times), where, times)
         except csv.Error as error:
             raise InputError(f"{name} is not CSV ({first_line(error)}).") from error
+        except UnicodeDecodeError as error:
+            near = error.object[max(error.start - 20, 0) : error.start + 20]
+            raise InputError(
+                f"{name} is not in UTF-8, near {near.decode(errors='replace')!r}. Save it again, "
+                'as "CSV UTF-8".'
+            ) from error
 
     @classmethod
-    def _counted(cls, problem: Problem, rows: Iterable[Row], where: str) -> Self:
+    def _counted(cls, problem: Problem, rows: Iterable[Row], where: str, times: Times) -> Self:
         states, actions = _Numbers("state", problem.states), _Numbers("action", problem.actions)
         actions[""], size, key_of = -1, len(problem.states), lru_cache(maxsize=None)(spelling)
         names: list[str] = []
-        latest: dict[str, tuple[int, int]] = {}  # each one's index, and its last row of the kernel
-        owners, cells = array("i"), array("i")
+        indexes: dict[str, int] = {}
+        table = array("i")
         for number, name, state, action in rows:
             try:
-                state, action, key = states[state], actions[action], key_of(name)
-                owner, before = latest.get(key) or (len(names), None)
-                if not key:
+                if not (key := key_of(name)):
                     raise InputError("It names no trajectory.")
-                if before is not None and before < 0:
-                    raise InputError(
-                        "The step before it has no action. Only the last may lack one."
-                    )
+                owner = indexes.setdefault(key, len(names))
+                table.fromlist([number, owner, states[state], actions[action]])
             except InputError as error:
                 raise InputError(f"{where.format(number=number, name=name)}: {error}") from None
-            if before is None:
+            if owner == len(names):
                 names.append(name.strip())
-            else:
-                owners.append(owner)
-                cells.append(before * size + state)
-            latest[key] = owner, action * size + state
+        steps = np.reshape(table, (-1, 4))
+        numbers, owners, visited, taken = steps[times.order(steps[:, 1])].T
+        before = np.flatnonzero(owners[:-1] == owners[1:])
+        for after in before[taken[before] < 0] + 1:
+            place = where.format(number=numbers[after], name=names[owners[after]])
+            raise InputError(
+                f"{place}: The step before it has no action. Only the last may lack one."
+            )
+        cells = (taken[before] * size + visited[before]) * size + visited[before + 1]
         shape = (len(names), int(np.prod(problem.shape)))
-        return cls(names, sparse.csr_array((np.ones(len(cells)), (owners, cells)), shape))
+        return cls(names, sparse.csr_array((np.ones(len(cells)), (owners[before], cells)), shape))
 
 
 class _Numbers(dict[object, int]):
@@ -102,9 +110,10 @@ class _Numbers(dict[object, int]):
         return number
 
 
-def _rows(file: TextIO, name: str) -> Iterator[Row]:
+def _rows(file: TextIO, name: str, times: Times) -> Iterator[Row]:
     top, separator, header = _header(file, name)
     which, state, action = (header.index(column) for column in COLUMNS)
+    times.find(header)
     reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
     for cells in reader:
         if len(cells) != len(header):
@@ -116,6 +125,7 @@ def _rows(file: TextIO, name: str) -> Iterator[Row]:
         is_header = cells[state].strip().lower() == "state"  # as where two files were joined
         is_empty = not (cells[state].strip() or "".join(cells).strip())
         if not (is_header or is_empty or (cells[0].startswith("#") and not cells[state].strip())):
+            times.note(cells)
             yield top + reader.line_num, cells[which], cells[state], cells[action]
 
 
@@ -129,4 +139,4 @@ def _header(file: TextIO, name: str) -> tuple[int, str, list[str]]:
                 if twice := [column for column in COLUMNS if header.count(column) > 1]:
                     raise InputError(f"{name} has two columns called {twice[0]}. Keep one.")
                 return number, separator, header
-    raise InputError(f"{name} has no header with the columns {', '.join(COLUMNS)}, in UTF-8.")
+    raise InputError(f"{name} has no header with the columns {', '.join(COLUMNS)}.")

@@ -1,5 +1,6 @@
 """A finite MDP whose reward is known, and whose dynamics are not."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -102,11 +103,11 @@ class Problem:
 
 
 def spelling(name: object) -> str:
-    """The same in any letter case and spacing, and for a whole number however it is written."""
+    """It is the same in any letter case, spacing and Unicode form, and for 4, 4.0 and 4,0."""
     with suppress(ValueError):
         if (number := float(str(name).replace(",", "."))).is_integer() and abs(number) < 1e15:
             return str(int(number))
-    return " ".join(str(name).casefold().split())
+    return " ".join(unicodedata.normalize("NFC", str(name).casefold()).split())
 
 
 def _meanings(kind: str, names: Any, most: int) -> dict[str, str]:

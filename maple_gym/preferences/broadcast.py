@@ -32,12 +32,8 @@ class Broadcast:
 
     def send(self, learner: Any) -> None:
         """Publish its weights, if it is the original and a copy is listening."""
-        if (
-            id(learner) == self._sender
-            and not self.is_remote
-            and self._path
-            and self._path.exists()
-        ):
+        is_original = id(learner) == self._sender and not self.is_remote
+        if is_original and self._path and self._path.exists():
             with atomic_write(self._path) as file:
                 file.write(learner.weight_vector.astype(np.float64).tobytes())
 

@@ -98,6 +98,5 @@ def _decoded(name: str, table: Any) -> Records:
 
 
 def _digest(rows: Records) -> str:
-    return hashlib.sha256(f"{rows.dtype.str}{rows.shape}".encode() + rows.tobytes()).hexdigest()[
-        :32
-    ]
+    layout = f"{rows.dtype.str}{rows.shape}".encode()
+    return hashlib.sha256(layout + rows.tobytes()).hexdigest()[:32]

@@ -209,7 +209,7 @@ class SavedPreference(_Strict):
     readings: list[SavedReading]
     answers: list[SavedAnswer]
     decisions: list[SavedDecision] = []
-    arrays: dict[str, Any] = Field({}, exclude=True)  # `packing` writes these
+    arrays: dict[str, Any] = Field(default={}, exclude=True)  # `packing` writes these
 
     @model_validator(mode="after")
     def _fits_its_concepts(self) -> Self:

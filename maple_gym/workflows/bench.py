@@ -1,18 +1,21 @@
 """Run a study, and write its tables and figures."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from joblib import cpu_count
 
+from maple_gym.core.cache import in_turn
 from maple_gym.core.errors import InputError, check_count, import_extra
 from maple_gym.workflows.display import Display
 from maple_gym.workflows.study.export import check_minari, export
+from maple_gym.workflows.study.inputs import Installed, changed_file
 from maple_gym.workflows.study.planning import runs_of
 from maple_gym.workflows.study.report import write_csv, write_report
-from maple_gym.workflows.study.runs import Run
+from maple_gym.workflows.study.runs import Outcome, Run
 from maple_gym.workflows.study.store import Store
 from maple_gym.workflows.study.study import Study
 from maple_gym.workflows.study.summary import Row, Section, rows_of, sections_of
@@ -75,37 +78,57 @@ def bench(
 
     with store.claimed(path.name, f"shard-{index % count}-of-{count}" if count > 1 else ""):
         share = list({run.key: run for run in runs}.values())[index % count :: count]
-        stored = {run.key: one for run in share if (one := store.get(run)) and not one.error}
-        due = [run for run in share if run.key not in stored]
-        display.say(f"{len(stored)} of {len(share)} runs are stored.")
-        failed = _perform(due, store, jobs, scheduler, display) if due else 0
+        stored, reasons = _reusable(share, store)
+        due = [run for run in share if run.key not in stored or stored[run.key].error]
+        display.say(f"{len(share) - len(due)} of {len(share)} runs are stored.")
+        for reason, number in reasons.items():
+            display.say(f"{number} must be done again, because {reason}.")
+        fresh = _perform(due, store, jobs, scheduler, display) if due else {}
+        stored |= fresh
+        stored |= _reusable([run for run in runs if run.key not in stored], store)[0]
 
-        done = [
-            (run, outcome) for run in runs if (outcome := stored.get(run.key) or store.get(run))
-        ]
+        done = [(run, stored[run.key]) for run in runs if run.key in stored]
         if len(done) < len(runs):
+            failed = sum(bool(outcome.error) for outcome in fresh.values())
             return Results(study, len(due), failed, left=len(runs) - len(done))
         rows = [row for run, outcome in done for row in rows_of(run, outcome)]
-        write_csv(store.path / "results.csv", rows)
-        write_csv(store.path / "runs.csv", [store.about(*pair) for pair in done])
         sections, failures = sections_of(rows), [pair for pair in done if pair[1].error]
-        write_report(store.path, path.stem, study, sections, failures)
-        datasets = export(store, runs) if minari else ()
+        with in_turn(store.path / ".report"):  # two shards may finish together
+            write_csv(store.path / "results.csv", rows)
+            write_csv(store.path / "runs.csv", [store.about(*pair) for pair in done])
+            write_report(store.path, path.stem, study, sections, failures)
+            datasets = export(store, runs) if minari else ()
     return Results(study, len(due), len(failures), 0, rows, sections, datasets)
+
+
+def _reusable(runs: Sequence[Run], store: Store) -> tuple[dict[str, Outcome], Counter[str]]:
+    """Return the stored outcomes that still hold, by key, and count why the others do not."""
+    outcomes, reasons, installed = {}, Counter[str](), Installed()
+    for run in runs:
+        if (outcome := store.get(run)) is None:
+            if store.file_of(run).exists():
+                reasons["a stored file is damaged"] += 1
+        elif file := changed_file(outcome.files, run.folder):
+            reasons[f"{file!r} has changed"] += 1
+        elif library := installed.upgraded(outcome.versions):
+            reasons[f"{library} is now at version {installed[library]}"] += 1
+        else:
+            outcomes[run.key] = outcome
+    return outcomes, reasons
 
 
 def _perform(
     runs: Sequence[Run], store: Store, jobs: int | None, scheduler: str | None, display: Display
-) -> int:
-    """Returns how many failed."""
+) -> dict[str, Outcome]:
+    """Return the outcomes by key, without their exchanges."""
     jobs = min(jobs or cpu_count(), max(len(runs), 2))
     finished = on_a_cluster(runs, scheduler) if scheduler else on_this_machine(runs, jobs)
-    failed = 0
+    outcomes = {}
     with display.bar(f"{len(runs)} to do", len(runs)) as advance:
         for run, outcome in finished:
             store.put(run, outcome)
+            outcomes[run.key] = outcome.model_copy(update={"exchanges": []})
             advance(1)
             if outcome.error:
-                failed += 1
                 display.say(f"Failed: {run.label}: {outcome.error}")
-    return failed
+    return outcomes

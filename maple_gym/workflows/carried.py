@@ -39,7 +39,7 @@ def options_for(
         taught = home.options.get(whole, fields[whole].default)
         return (whole in given and as_json(given[whole]) != taught) or is_left_behind(whole)
 
-    options = {name: one for name, one in home.options.items() if not is_left_behind(name)}
+    options: dict[str, Any] = {k: one for k, one in home.options.items() if not is_left_behind(k)}
     for name in options.keys() - given.keys():
         if is_unsaved(options[name]):
             raise InputError(

@@ -29,7 +29,7 @@ def _fetched(
         study = Study.read(Path(study_file))
         runs = runs_of(study, Path(study_file).parent)  # which makes each environment
         yield from (f"environment {one.name}" for one in study.environments)
-        models = [*models, *{run.model for run in runs if run.needs_model}]
+        models = [*models, *{run.model.use for run in runs if run.needs_model}]
     elif not (maps or models):
         maps, models = list(DOWNLOADS), [DEFAULT_MODEL]
     for name in maps:

@@ -44,7 +44,8 @@ def assert_same(one, other):
         {name: part.get("state", part) for name, part in agent.get_parameters().items()}
         for agent in (one, other)
     )
-    torch.testing.assert_close(ours, theirs, rtol=0, atol=0)
+    # PyTorch loads Adam's count of steps onto the CPU, and the next update moves it back.
+    torch.testing.assert_close(ours, theirs, rtol=0, atol=0, check_device=False)
     assert (one.num_timesteps, one._n_updates) == (other.num_timesteps, other._n_updates)
 
 

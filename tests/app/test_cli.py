@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import signal
 import subprocess
@@ -87,6 +88,8 @@ def test_route_takes_negative_coordinates(run, town):
         ([*TRAIN, "--option", "trip=1,2"], "Did you mean 'trip_km'"),
         ([*TRAIN, "--option", "num_envs=2"], "num_envs"),
         ([*TRAIN, "--steps", "0"], "steps"),
+        ([*TRAIN, "--max-tokens", "9"], "max_tokens is for a chat model"),
+        ([*TRAIN, "--model", "ollama:x", "--timeout", "-1"], "timeout"),
         ([*TRAIN, "--teacher", "oracle"], "Unknown teacher"),
         ([*TRAIN, "--instruction", "Be safe.", "--model", "."], "without an instruction"),
     ],
@@ -100,8 +103,8 @@ def test_a_mistake_gets_one_line_and_a_non_zero_exit(run, arguments, message):
 
 def test_check_finds_a_users_environment_in_this_folder(run, tmp_path):
     source = "import gymnasium, tests.own\ngymnasium.register('Mine-v0', tests.own.line)"
-    (tmp_path / "mine.py").write_text(source)
-    code, out, _ = run("check", "mine:Mine-v0", "--option", "fit_scales=false")
+    (tmp_path / "lines.py").write_text(source)
+    code, out, _ = run("check", "lines:Mine-v0", "--option", "fit_scales=false")
     assert (code, out.count("passed"), out.count("skipped")) == (0, 10, 1)
 
 
@@ -170,3 +173,14 @@ def test_a_preference_brings_its_field_but_no_program(run, tmp_path):
     code, out, _ = run("advise", "--preference", path)
     assert (code, "experiment" in out, "nitrogen_kg_ha" in out) == (0, True, False)
     assert "Say what matters" in run("advise")[2]
+
+
+def test_output_to_a_file_is_utf_8_whatever_the_code_page(tmp_path):
+    (tmp_path / "h.csv").write_text("trajectory,state,action\na,0,N\na,1,\n")
+    command = [sys.executable, "-m", "maple_gym", "hint", tmp_path / "h.csv"]
+    assert (
+        "→"
+        in subprocess.check_output(
+            command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}
+        ).decode()
+    )

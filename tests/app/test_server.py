@@ -1,5 +1,6 @@
 """The page's server, and the lesson behind it, over plain HTTP."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -156,3 +157,20 @@ def test_the_browser_is_opened_without_the_token_in_its_arguments(
         with pytest.raises(InputError, match="cannot be used"), taken:
             pass
     assert (capsys.readouterr().out, page.exists()) == (f"{teacher.address}\n", False)
+
+
+def test_a_browser_from_a_snap_is_given_a_file_in_the_home(env, tmp_path, monkeypatch):
+    (tmp_path / "snap").mkdir()
+    monkeypatch.setattr(Path, "home", lambda: tmp_path)
+    monkeypatch.setattr("webbrowser.open", (opened := SimpleQueue()).put)
+    with BrowserTeacher(Maple(env), tmp_path / "p.json"):
+        folder = Path(url2pathname(urlsplit(opened.get(timeout=10)).path)).parent
+        assert (folder.parent, folder.name[0]) == (tmp_path, "m")
+    assert not folder.exists()
+
+
+def test_scripts_have_their_type_whatever_the_system_says(person, monkeypatch):
+    monkeypatch.setattr("mimetypes.guess_type", lambda *_, **__: ("text/plain", None))
+    script = re.search(r'src="([^"]+\.js)"', person.http.get(person.address).text)[1]
+    reply = person.http.get(person.address + script)
+    assert reply.headers["Content-Type"].startswith("text/javascript")

@@ -63,3 +63,11 @@ def test_kernels_compile_once_and_again_after_damage_or_a_change_elsewhere(tmp_p
     assert run(5, full) == [["10", "2.5", "2"]]
     nowhere = "import numba.core.caching as c; c.CacheImpl._locator_classes = []"
     assert run(3, nowhere) == [["6", "1.5", "2"]]
+
+
+def test_a_users_kernel_follows_an_edit(tmp_path):
+    (tmp_path / "probe.py").write_text(PROBE.replace("maple_gym.core.factor", "factor"))
+    for factor in (3, 5):
+        (tmp_path / "factor.py").write_text(f"FACTOR = {factor}")
+        command = [sys.executable, "-B", "-c", "import probe; print(probe.scaled(1))"]
+        assert int(subprocess.check_output(command, cwd=tmp_path)) == factor

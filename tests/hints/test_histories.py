@@ -87,3 +87,15 @@ def test_a_faulty_problem_is_refused(tmp_path, text, message):
     (tmp_path / "p.toml").write_text(text)
     with pytest.raises(InputError, match=message):
         Problem.read(tmp_path / "p.toml")
+
+
+def test_a_name_is_one_history_in_any_unicode_form(read):
+    found = read(CLEAN.replace("a,0,N", "caf\u00e9,0,N").replace("\na,", "\ncafe\u0301,"))
+    assert (len(found.names), found.counts.sum()) == (2, 3)
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "utf-16"])
+def test_a_file_in_another_encoding_is_refused(tmp_path, encoding):
+    (tmp_path / "h.csv").write_text(CLEAN.replace("\na,", "\nпресс,"), encoding)  # noqa: RUF001
+    with pytest.raises(InputError, match="is not in UTF-8"):
+        Histories.read(MAINTENANCE, tmp_path / "h.csv")

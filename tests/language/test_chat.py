@@ -219,3 +219,36 @@ def test_names(monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     with pytest.raises(UnavailableError, match="Set OPENAI_API_KEY"):
         model_named("openai:gpt-4o").read(["Careful."], CONTEXT)
+
+
+def finishing(reason, content):
+    return (
+        200,
+        json.dumps({"choices": [{"message": {"content": content}, "finish_reason": reason}]}),
+        0,
+    )
+
+
+@pytest.mark.parametrize(
+    "cut_off",
+    [
+        finishing("length", 'A first try: {"degree": 0.9}. No, wait'),
+        '<think>A first try: {"degree": 0.9}. No, wait',
+    ],
+    ids=["said", "unsaid"],
+)
+def test_a_reply_that_was_cut_off_is_never_taken(chat, cut_off):
+    model, chat.script = ChatModel(chat.model, samples=1), [cut_off]
+    with pytest.raises(UnavailableError, match=r"cut off.*--max-tokens"):
+        model.degrees("It is quiet.", ["one"])
+    chat.script = [finishing("stop", '{"degree": 0.25}')]
+    assert model.degrees("It is quiet.", ["one"]).tolist() == [0.25]
+
+
+def test_a_server_that_refuses_max_tokens_gets_the_newer_name(chat):
+    refusal = {"error": {"message": "'max_tokens' is not supported. Use 'max_completion_tokens'."}}
+    chat.script = [(400, json.dumps(refusal), 0), SAFE]
+    ChatModel(chat.model, samples=1, max_tokens=77).read(["Careful."], CONTEXT)
+    ChatModel(chat.model, samples=1, max_tokens=77).read(["Slowly."], CONTEXT)
+    limits = [(b.get("max_tokens"), b.get("max_completion_tokens")) for _, b in chat.requests]
+    assert limits == [(77, None), (None, 77), (None, 77)]

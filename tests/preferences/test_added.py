@@ -134,8 +134,29 @@ def test_a_concept_that_cannot_be_added_leaves_the_learner_as_it_was(env, learne
         (lambda: learner.add_concept(other, lambda t: np.nan), "one finite number"),
         (lambda: learner.add_concept(other, lambda t: t.colour), "raised AttributeError"),
         (lambda: learner.add_concept(other, good=[some]), "one good and one bad"),
-        (lambda: LearnedReward(ContinuousActions(env), learner), "own actions"),
     ]:
         with pytest.raises(InputError, match=message):
             call()
     assert learner.weights == before
+
+
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+def test_a_concept_that_is_added_after_wrapping_is_paid_from_the_next_episode(make):
+    env = make("OSMRouting-v0", max_episode_steps=3)
+    paying = LearnedReward(env, learner := Maple(env, seed=0))
+    paying.reset(seed=0)
+    learner.add_concept(STEADY, longest_run)
+    paying.step(action := np.zeros(env.action_space.shape, int))
+    paying.reset(seed=0)
+    _, reward, *_, info = [paying.step(action) for _ in range(3)][-1]
+    assert info["concepts"][..., -1] * learner.concepts[-1].scale == pytest.approx(3)
+    assert reward == pytest.approx(info["concepts"] @ learner.weight_vector + info["task_reward"])
+
+
+def test_it_is_scored_on_the_tasks_own_actions_under_a_wrapper_that_changes_them(learner):
+    paying = LearnedReward(ContinuousActions(gym.make("OSMRouting-v0")), learner)
+    paying.reset(seed=0)
+    rng, steps = np.random.default_rng(0), []
+    while not steps or not any(steps[-1][2:4]):  # every score differs, and the same exit wins
+        steps.append(paying.step(np.eye(*paying.action_space.shape)[0] * rng.uniform(0.5, 1)))
+    assert steps[-1][4]["concepts"][-1] * learner.concepts[-1].scale == pytest.approx(len(steps))

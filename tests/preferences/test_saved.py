@@ -76,7 +76,7 @@ def test_a_file_that_an_editor_saved_again(env, learner, path, encoding):
         (lambda text: text[:500], "cut short"),
         (lambda text: "[" * 100_000, "cut short"),
         (lambda text: "{}", "not a file that"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2. Upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "version 3. Upgrade"),
         (lambda text: text.replace('"safety": 0', '"safety": -0'), "negative"),
         (lambda text: text.replace('"task_reward": 0.0', '"task_reward": NaN'), "finite"),
         (lambda text: text.replace('"choice": "', '"choice": "x'), "answers: 0: feedback"),

@@ -27,19 +27,25 @@ def test_a_preference_from_a_map(env):
     np.testing.assert_allclose(ratios, ratios[0])
 
 
-def test_a_preference_with_every_key_is_saved_again_as_it_was(tmp_path):
-    path, again = HERE / "preference-v1-every-key.json", tmp_path / "again.json"
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_preference_with_every_key_is_saved_again_as_it_was(version, tmp_path):
+    path, again = HERE / f"preference-v{version}-every-key.json", tmp_path / "again.json"
     Maple.load(path, gym.make("HomeGrid-v0")).save(again)
     before, after = (json.loads(one.read_text()) for one in (path, again))
     assert all(before[key] for key in before if key != "seed")
     assert after.pop("weights") == pytest.approx(before.pop("weights"))
+    if version == 1:
+        before |= {"version": 2, "arrays": {}}
+        before["environment"]["folder"] = None
     assert after == before
 
 
-@pytest.mark.parametrize(("name", "total"), [("ppo", 1.774963), ("sac", 0.028892)])
-def test_a_checkpoint_gives_its_networks_back_and_trains_on(name, total, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "version", "total"), [("ppo", 1, 1.774963), ("sac", 1, 0.028892), ("ppo", 2, 1.774963)]
+)
+def test_a_checkpoint_gives_its_networks_back_and_trains_on(name, version, total, tmp_path):
     """`total` was the sum of the policy's parameters when it was written."""
-    shutil.copy(HERE / f"{name}-v1.npz", tmp_path / "agent.npz")
+    shutil.copy(HERE / f"{name}-v{version}.npz", tmp_path / "agent.npz")
     agent = agents.learn_or_resume(build(name, policy_kwargs={"net_arch": [4]}), 1, tmp_path)
     restored = sum(part.double().sum().item() for part in agent.policy.parameters())
     assert (restored, agent.num_timesteps) == (pytest.approx(total, abs=1e-6), 64)
@@ -47,10 +53,12 @@ def test_a_checkpoint_gives_its_networks_back_and_trains_on(name, total, tmp_pat
     assert agents.learn_or_resume(agent, 128, tmp_path)._n_updates > 2
 
 
-def test_a_studys_run_opens_and_its_trajectories_replay():
-    text, task = (HERE / "run-v1.json").read_text(), task_of(gym.make("HomeGrid-v0"))
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_studys_run_opens_and_its_trajectories_replay(version):
+    text, task = (HERE / f"run-v{version}.json").read_text(), task_of(gym.make("HomeGrid-v0"))
     outcome = Outcome.model_validate_json(text)
-    assert (outcome.model_dump(), len(outcome.exchanges)) == (json.loads(text), 2)
+    saved = {key: value for key, value in json.loads(text).items() if key != "checksum"}
+    assert (outcome.model_dump(exclude_unset=True), len(outcome.exchanges)) == (saved, 2)
     for saved in outcome.exchanges[0].trajectories:
         replayed = saved.restored(task, np.ones(5)).step_concepts.sum(axis=0)
         np.testing.assert_allclose(replayed, saved.concepts, atol=1e-6)

@@ -55,18 +55,18 @@ def test_an_interrupted_training_goes_on_with_its_whole_curve(tmp_path, monkeypa
 
     def stopping(self):
         steps.append(self.num_timesteps)
-        if len(steps) == 80:
+        if len(steps) == 150:
             raise KeyboardInterrupt
         return on_step(self)
 
     monkeypatch.setattr(LearningCurve, "_on_step", stopping)
     with pytest.raises(KeyboardInterrupt):
-        train("HomeGrid-v0", tmp_path, teacher=asked.append, steps=60_000)
-    results = train("HomeGrid-v0", tmp_path, teacher=asked.append, steps=60_000)
+        train("HomeGrid-v0", tmp_path, teacher=asked.append, steps=80_000)
+    results = train("HomeGrid-v0", tmp_path, teacher=asked.append, steps=80_000)
     assert (len(asked), steps) == (1, list(range(256, results["steps"] + 1, 256)))
     curve = [point[0] for point in results["learning_curve"]]
     assert curve == sorted(curve)
-    assert curve[0] < 80 * 256 < curve[-1]
+    assert curve[0] < 150 * 256 < curve[-1]
     assert not (tmp_path / "checkpoints").exists()
 
 

@@ -105,3 +105,18 @@ def test_bad_weights_are_refused_and_idle_ones_reported(env):
         LearnedReward(env, {"fun": 1})
     with pytest.warns(MapleWarning, match="gas_station_nearby, so that weight has no effect"):
         LearnedReward(env, {"gas_station_nearby": 1})
+
+
+@pytest.mark.parametrize("context", ["fork", "spawn"])
+def test_workers_follow_a_learner_as_this_process_does(env, context):
+    learner, rewards = Maple(env, seed=0), []
+    wrappers = [lambda env: LearnedReward(env, learner)]
+    envs = gym.make_vec(f"maple_gym:{ID}", 2, "async", {"context": context}, wrappers)
+    for _ in range(3):
+        envs.reset(seed=0)
+        _, paid, _, _, info = envs.step([0, 0])
+        assert paid == pytest.approx(info["concepts"] @ learner.weight_vector)
+        rewards.append(paid[0])
+        learner.tell(learner.ask(), Feedback("first"))
+    envs.close()
+    assert len(set(rewards)) == 3

@@ -1,6 +1,7 @@
 """A study's trajectories and answers, as Minari datasets."""
 
 import json
+import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -28,18 +29,26 @@ def check_minari() -> Any:
 def export(store: Store, runs: Sequence[Run]) -> list[str]:
     """Write one dataset for each environment, teacher and method, and return their ids.
 
-    An id ends in a digest of its runs, so that a dataset is never changed once it is there.
+    An id ends in a digest of its content, so that a dataset is never changed once it is there.
     """
+    for unfinished in store.path.glob("minari/.draft-*"):
+        shutil.rmtree(unfinished)
     ids = []
     for names, group in groupby(
         runs, lambda r: (r.environment.name, r.teacher.name, r.method.name)
     ):
-        some = [run for run in group if (outcome := store.get(run, True)) and outcome.exchanges]
-        if some:
-            ids.append(f"{slug(*names)}-{digest([run.key for run in some])[:8]}-v0")
+        outcomes = ((run, store.get(run, exchanges=True)) for run in group)
+        asked = [
+            (run, digest(run.key, one.model_dump_json(include={"exchanges"})))
+            for run, one in outcomes
+            if one and one.exchanges
+        ]
+        if asked:
+            some, contents = zip(*asked, strict=True)
+            ids.append(f"{slug(*names)}-{digest(contents)[:8]}-v0")
             if not (folder := store.path / "minari" / ids[-1]).exists():
                 folder.parent.mkdir(exist_ok=True)
-                with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as draft:
+                with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".draft-") as draft:
                     (whole := Path(draft, folder.name)).mkdir()
                     with searching(some[0].folder):
                         _write(whole, store, some)

@@ -2,15 +2,12 @@
 
 import inspect
 import json
-import platform
 import random
 import threading
 import time
 import traceback
 import warnings
 from collections.abc import Callable
-from functools import cache
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -19,41 +16,40 @@ from threadpoolctl import threadpool_limits
 
 from maple_gym.agents.devices import one_thread
 from maple_gym.core.cache import digest
-from maple_gym.core.errors import InputError, MapleWarning, first_line
-from maple_gym.language import model_named
+from maple_gym.core.errors import InputError, MapleWarning, first_line, printable
+from maple_gym.language.hub import running_on
 from maple_gym.preferences.saved import SavedTrajectory
 from maple_gym.workflows.study.catalogue import home_of, method_named, teacher_named
+from maple_gym.workflows.study.inputs import files_read, loaded_versions, watching
 from maple_gym.workflows.study.model import StrictModel
-from maple_gym.workflows.study.places import Place, data_digest, environment_source, place_for
+from maple_gym.workflows.study.places import (
+    Place,
+    data_digest,
+    environment_modules,
+    environment_source,
+    place_for,
+)
 from maple_gym.workflows.study.runs import Outcome, Run, SavedExchange, Score
 from maple_gym.workflows.study.scoring import Examiner
-from maple_gym.workflows.study.sources import searching, source_digest
+from maple_gym.workflows.study.sources import searching, source_digest, users_modules
 from maple_gym.workflows.study.trial import Estimate, Trial
 
-LIBRARIES = (
-    "maple-gym",
-    "gymnasium",
-    "numpy",
-    "numba",
-    "torch",
-    "stable-baselines3",
-    "transformers",
-)
 _turn = threading.Lock()  # a Dask worker's threads would share environments and random states
 
 
-def perform(run: Run) -> Outcome:
-    """Whatever goes wrong is in the outcome."""
+def perform(run: Run, device: str = "cpu") -> Outcome:
+    """Whatever goes wrong is in the outcome. The `device` is that of the language models."""
     with _turn, searching(run.folder), warnings.catch_warnings():
         warnings.simplefilter("ignore", MapleWarning)  # they were shown when the study was read
-        began, outcome = time.perf_counter(), Outcome(settings=run.settings, versions=_versions())
+        began, outcome = time.perf_counter(), Outcome(settings=run.settings)
         try:
-            with threadpool_limits(1), one_thread():
+            with threadpool_limits(1), one_thread(), running_on(device), watching():
                 outcome.scores, outcome.exchanges = _conduct(run)
+            outcome.files = _files_of(run)
         except (Exception, SystemExit) as error:
             outcome.error = f"{type(error).__name__}: {first_line(error)}."
-            outcome.traceback = traceback.format_exc()
-        outcome.seconds = time.perf_counter() - began
+            outcome.traceback = printable(traceback.format_exc())
+        outcome.seconds, outcome.versions = time.perf_counter() - began, loaded_versions()
         return outcome
 
 
@@ -80,7 +76,7 @@ def trial_of(run: Run, place: Place) -> Trial:
     habits = ({"explain": 0} if run.words == "none" else {}) | run.teacher.settings
     teacher = teacher_named(run.teacher.use, habits, place.task, run.person, place.pool, theirs)
     instruction = "" if run.words == "none" else getattr(run.person, run.words)
-    model = StrictModel(model_named(run.model), run.person)
+    model = StrictModel(run.model.made(), run.person)
     return Trial(
         place.env, instruction, model, place.pool, place.same_start, ours, run.budgets, teacher
     )
@@ -116,6 +112,8 @@ def _conduct(run: Run) -> tuple[list[Score], list[SavedExchange]]:
     ]
 
 
-@cache
-def _versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+def _files_of(run: Run) -> dict[str, str]:
+    method = users_modules(home_of(run.method.use)[0])
+    environment = users_modules(*environment_modules(run.environment.use))
+    files = files_read(method, run.method.settings, run.folder)
+    return files | files_read(environment, run.environment.settings, run.folder)

@@ -1,6 +1,7 @@
 """An environment as a study uses it. The runs in one process share it."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -61,12 +62,17 @@ def data_digest(task: Task) -> str:
 
 
 def environment_source(env_id: str) -> str:
-    """That of the module that registers it, and of the one that makes it."""
-    registrar = env_id.rpartition(":")[0]
-    first = registrar and source_digest(registrar)
+    return digest(*map(source_digest, environment_modules(env_id)))
+
+
+def environment_modules(env_id: str) -> Iterator[str]:
+    """Yield the module that registers it, and then import that to find the one that makes it."""
+    if registrar := env_id.rpartition(":")[0]:
+        yield registrar
     maker = spec_of(env_id).entry_point
     module = maker.partition(":")[0] if isinstance(maker, str) else getattr(maker, "__module__", "")
-    return digest(first, module and source_digest(module))
+    if module:
+        yield module
 
 
 def _beside(folder: str, value: Any) -> Any:

@@ -6,9 +6,9 @@ from itertools import product
 from pathlib import Path
 
 from maple_gym.core.task import task_of
-from maple_gym.language import model_named
 from maple_gym.language.hub import identity
 from maple_gym.workflows.study.catalogue import home_of, method_named, person_for, teacher_named
+from maple_gym.workflows.study.inputs import watching
 from maple_gym.workflows.study.performing import pauses, run_source
 from maple_gym.workflows.study.places import data_digest, environment_source, make_environment
 from maple_gym.workflows.study.runs import Run
@@ -18,9 +18,9 @@ from maple_gym.workflows.study.study import Environment, Method, Study
 
 def runs_of(study: Study, folder: Path) -> list[Run]:
     """In the order of the results. `folder` is the study's own."""
-    model_named(study.model)
+    study.model.made()
     where = str(folder.resolve())
-    with searching(where):
+    with searching(where), watching():
         calls = [(method, _calls(study, method)) for method in study.methods]
         return [run for one in study.environments for run in _runs_in(one, study, calls, where)]
 
@@ -47,7 +47,7 @@ def _runs_in(
         for teacher in study.teachers:
             teacher_named(teacher.use, teacher.settings, task, people[study.seeds[0]], None, 0)
         data = data_digest(task)
-    model = identity(study.model)
+    model = identity(study.model.use)
     sources = {method.use: run_source(method.use, environment.use) for method in study.methods}
     for teacher, (method, budgets) in product(study.teachers, calls):
         for some, seed in product(budgets, study.seeds):

@@ -17,6 +17,8 @@ from maple_gym.workflows.study.summary import Cell, Section
 LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "−": "$-$"}
 LATEX |= {sign: f"\\{sign}" for sign in "&%$#_{}"} | {"[": "{[}", "]": "{]}"}
+# The name of one of our figures, or of its draft. A user may keep other files beside them.
+FIGURE = re.compile(r"\d+-[a-z0-9_]*-[a-z0-9_]*\.(pdf|png)|\..*\.part")
 Table = list[list[str]]  # the heading, and then the rows
 
 
@@ -36,6 +38,9 @@ def write_report(
     sections: Sequence[Section],
     failures: Sequence[tuple[Run, Outcome]],
 ) -> None:
+    for old in folder.glob("figures/*"):
+        if FIGURE.fullmatch(old.name):
+            old.unlink()
     parts = []
     for number, section in enumerate(sections, start=1):
         part = {

@@ -10,7 +10,7 @@ from pydantic import BaseModel, JsonValue
 from maple_gym.core.cache import digest
 from maple_gym.core.instructions import Person
 from maple_gym.preferences.saved import SavedTrajectory
-from maple_gym.workflows.study.study import Entry, Environment, Method
+from maple_gym.workflows.study.study import Entry, Environment, Method, Model
 
 # By their columns in results.csv.
 METRICS = {
@@ -43,7 +43,7 @@ class Run:
     budgets: tuple[int, ...]
     words: str
     pairs: str
-    model: str
+    model: Model
     folder: str
     source: str
     data: str
@@ -56,6 +56,7 @@ class Run:
         parts = {kind: {"use": one.identity, **one.settings} for kind, one in entries.items()}
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         values |= parts | {"person": asdict(self.person)}
+        values["model"] = self.model.model_dump(exclude={"timeout"}, exclude_none=True)
         return {name: value for name, value in values.items() if name != "folder"}
 
     @cached_property
@@ -103,15 +104,21 @@ class SavedExchange(BaseModel):
 
 
 class Outcome(BaseModel):
-    """A run's file. With an `error` it has no scores."""
+    """A run's file. With an `error` it has no scores.
+
+    Attributes:
+        versions: Those of Python and of the libraries that were loaded.
+        files: A digest of each file that the user's code read.
+    """
 
     format: Literal["maple-gym run"] = "maple-gym run"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     settings: dict[str, Any]
     error: str = ""
     traceback: str = ""
     seconds: float = 0.0
     versions: dict[str, str] = {}
+    files: dict[str, str] = {}
     scores: list[Score] = []
     exchanges: list[SavedExchange] = []
 

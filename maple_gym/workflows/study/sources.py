@@ -1,13 +1,13 @@
 """The code that a result depends on: a module, and all of ours and the user's that it imports.
 
-Other installed libraries are left out. Their versions are recorded beside the results.
+Other installed libraries are left out. `inputs` records their versions.
 """
 
 import ast
 import site
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from importlib import invalidate_caches
@@ -32,6 +32,7 @@ class _Module(NamedTuple):
 
 _near: list[str] = []  # the folders that are being searched
 _met: dict[str, tuple[Path, str]] = {}  # the modules from such folders, as they last were
+_users: dict[str, _Module] = {}  # the modules that have been digested, other than ours
 
 
 @contextmanager
@@ -53,24 +54,51 @@ def source_digest(module: str, member: str = "") -> str:
     A nearby module that may have changed since it was imported is forgotten, so that the next
     import gives the code that was digested.
     """
-    found: dict[str, _Module] = {}
-    waiting, package = [module], module.partition(".")[0]
-    while waiting:
-        if (name := waiting.pop()) not in found and (one := _module(name, package)):
-            found[name] = one
-            waiting += one.imports
+    found, package = _imported_by(module), module.partition(".")[0]
+    _users.update({name: one for name, one in found.items() if name.partition(".")[0] != OURS})
     near = {name: (one.path, one.digest) for name, one in found.items() if _is_near(name)}
     if not near.items() <= _met.items():
         _met.update(near)
-        tops = {name.partition(".")[0] for name in _met}
-        for name in [name for name in sys.modules if name.partition(".")[0] in tops]:
-            del sys.modules[name]
+        forget(())
     digests = {name: one.digest for name, one in found.items()}
     if member and package != OURS:
         if module not in found:
             raise InputError(f"There is no {module}.py beside the study, here or installed.")
         digests[module] = _used_by(member, found[module].tree)
     return digest(sorted(digests.items()))
+
+
+def users_modules(*modules: str) -> set[str]:
+    """Return those of the modules, and of all that they import, that are the user's."""
+    return {name for module in modules for name in _imported_by(module) if is_users(name)}
+
+
+def is_users(module: str) -> bool:
+    return module in _users
+
+
+def strings_in(module: str) -> tuple[Path, list[str]]:
+    """Return the folder of a user's module, and the strings in its code."""
+    path, tree, *_ = _users[module]
+    values = (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant))
+    return path.parent, [value for value in values if isinstance(value, str)]
+
+
+def forget(modules: Iterable[str]) -> None:
+    """Make the next import run these modules' packages again, and every nearby one."""
+    tops = {name.partition(".")[0] for name in (*modules, *_met)}
+    for name in [name for name in sys.modules if name.partition(".")[0] in tops]:
+        del sys.modules[name]
+
+
+def _imported_by(module: str) -> dict[str, _Module]:
+    found: dict[str, _Module] = {}
+    waiting, package = [module], module.partition(".")[0]
+    while waiting:
+        if (name := waiting.pop()) not in found and (one := _module(name, package)):
+            found[name] = one
+            waiting += one.imports
+    return found
 
 
 def _module(name: str, package: str) -> _Module | None:

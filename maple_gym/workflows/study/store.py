@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from maple_gym.core.cache import digest
 from maple_gym.core.errors import InputError
 from maple_gym.core.files import check_folder, sole_writer, write_text
 from maple_gym.workflows.study.runs import Outcome, Run
@@ -24,6 +25,9 @@ class Store:
             raise InputError(f"{name} holds the results of {owner}. Name another folder.")
         with sole_writer(self.path, part):
             write_text(label, f"{study}\n")
+            if not part:  # another shard may be writing one
+                for draft in self.path.glob("runs/.*.part"):
+                    draft.unlink()
             yield
 
     def file_of(self, run: Run) -> Path:
@@ -36,12 +40,20 @@ class Store:
         return run.names | {"questions": run.budgets[-1]} | facts | outcome.versions
 
     def put(self, run: Run, outcome: Outcome) -> None:
-        write_text(self.file_of(run), outcome.model_dump_json())
+        write_text(self.file_of(run), _sealed(run, outcome.model_dump_json()[1:]))
 
     def get(self, run: Run, exchanges: bool = False) -> Outcome | None:
         """None if it is missing or damaged. The `exchanges` are nearly all of its size."""
         try:
-            outcome = Outcome.model_validate_json(self.file_of(run).read_bytes())
+            text = self.file_of(run).read_text(encoding="utf-8")
+            if text != _sealed(run, text.partition(",")[2]):
+                return None
+            outcome = Outcome.model_validate_json(text)
         except (FileNotFoundError, ValueError):
             return None
         return outcome if exchanges else outcome.model_copy(update={"exchanges": []})
+
+
+def _sealed(run: Run, rest: str) -> str:
+    """Begin a JSON object with a checksum of the `rest` of it, and of which run it belongs to."""
+    return f'{{"checksum":"{digest(run.key, rest)}",{rest}'

@@ -18,7 +18,7 @@ from pydantic import (
 
 from maple_gym.core.errors import InputError, spelt, unknown
 from maple_gym.core.files import read_toml
-from maple_gym.language import DEFAULT_MODEL
+from maple_gym.language import DEFAULT_MODEL, LanguageModel, model_named
 from maple_gym.preferences.feedback import LONGEST_TEXT
 
 MOST_RUNS, MOST_QUESTIONS = 100_000, 100_000
@@ -44,6 +44,10 @@ def _one_of(kind: str, *known: str) -> BeforeValidator:
 
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
+
+
+def _tabled(value: Any) -> Any:
+    return value if isinstance(value, dict) else {"use": value}
 
 
 def _counted(seeds: Any) -> Any:
@@ -77,6 +81,17 @@ class Somebody(_Table):
     instruction: Annotated[str, Field(max_length=LONGEST_TEXT)] = ""
 
 
+class Model(_Table):
+    """A language model, and a chat model's limits."""
+
+    use: str = DEFAULT_MODEL
+    max_tokens: Annotated[int, Field(gt=0, strict=True)] | None = None
+    timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+
+    def made(self) -> LanguageModel:
+        return model_named(self.use, **self.model_dump(exclude={"use"}, exclude_none=True))
+
+
 class Entry(BaseModel):
     """A name, or a table that names what to `use`. Its other keys are that thing's settings."""
 
@@ -94,7 +109,7 @@ class Entry(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _split(cls, given: Any) -> Any:
-        table = given if isinstance(given, dict) else {"use": given}
+        table = _tabled(given)
         own = {name for name in cls.model_fields if name != "settings"}
         ours = {key.lower(): value for key, value in table.items() if key.lower() in own}
         if "use" not in ours:
@@ -149,7 +164,7 @@ class Study(_Table):
     tables_at: Budgets | None = None
     words: Words = "natural"
     pairs: Annotated[str, _one_of("kind of pairs", "same-start", "unrelated")] = "same-start"
-    model: str = DEFAULT_MODEL
+    model: Annotated[Model, BeforeValidator(_tabled)] = Model()
 
     @model_validator(mode="after")
     def _can_be_run(self) -> Self:

@@ -1,12 +1,16 @@
 """Performing runs on this machine's cores, or on a Dask cluster. Outcomes come as they finish."""
 
 import asyncio
+import multiprocessing
+import os
+import threading
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
 from joblib.externals.loky import process_executor
 
 from maple_gym.core.errors import UnavailableError, import_extra, root_cause
@@ -64,13 +68,30 @@ async def _greet(client: Any, scheduler: str) -> None:
 
 def _until_a_death(waiting: dict[int, Run], numbers: list[int], jobs: int) -> Finished:
     """Those that finish are taken out of `waiting`."""
-    pool = Parallel(jobs, return_as="generator_unordered", batch_size=1)
+    device = "auto" if jobs == 1 else "cpu"  # each worker would load its own models onto the GPU
+    calls = [delayed(_numbered)(k, waiting[k], device) for k in numbers]
+    with parallel_config("loky", initializer=_end_with, initargs=(os.getpid(),)):
+        pool = Parallel(jobs, return_as="generator_unordered", batch_size=1)
     with suppress(BrokenExecutor):
-        for number, outcome in pool([delayed(_numbered)(k, waiting[k]) for k in numbers]):
+        for number, outcome in pool(calls):
             yield waiting.pop(number), outcome
 
 
-def _numbered(number: int, run: Run) -> tuple[int, Outcome]:
+def _numbered(number: int, run: Run, device: str) -> tuple[int, Outcome]:
     # joblib restarts a worker that grows by 300 MB, which any does that loads a language model.
     process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
-    return number, perform(run)
+    return number, perform(run, device)
+
+
+def _end_with(parent: int) -> None:
+    """End this worker once its parent has been killed, since nobody would store its run."""
+
+    def watch() -> None:
+        if os.name == "nt" and (process := multiprocessing.parent_process()):
+            process.join()  # on Windows an orphan keeps its parent's id
+        else:
+            while os.getppid() == parent:
+                time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -7,7 +7,6 @@ import select
 import signal
 import subprocess
 import sys
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
@@ -119,7 +118,7 @@ def test_resets_leak_nothing_and_close_clears_all(engine, resets, tmp_path, monk
         return len(list(Path("/proc/self/fd").iterdir())), len(list(tmp_path.iterdir()))
 
     gc.collect()
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr("maple_gym.envs.crop.engines.folders.scratch_folder", lambda: tmp_path)
     env = gym.make(ID, engine=engine)
     descriptors, _ = held()
     for seed in range(resets):

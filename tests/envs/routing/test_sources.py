@@ -4,6 +4,7 @@ import bz2
 import gzip
 import hashlib
 import json
+import multiprocessing
 import sys
 from urllib.parse import parse_qs
 
@@ -44,6 +45,13 @@ def test_file_formats(town, name):
         102,
         203,
     ]
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_path_outside_the_code_page_is_read_as_windows_must(town, name, monkeypatch):
+    path = saved_as(town.grid(3, 3), f"東京 {name}")
+    monkeypatch.setattr("maple_gym.envs.routing.maps.osm_file.OPENS_ANY_PATH", False)
+    assert route(town.places[1], town.places[3], map=path)["properties"]["osm_ways"] == [102, 203]
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -187,6 +195,24 @@ def test_an_unknown_or_huge_place_is_refused(server, geocoder):
     server.replies["/search"] = (200, b"[]")
     with pytest.raises(InputError, match=r"named map \(.*baltimore.*no such place"):
         make("baltimor")
+
+
+@pytest.mark.parametrize("status", [403, 503])
+def test_a_geocoder_that_refuses_is_not_taken_for_an_unknown_place(server, geocoder, status):
+    server.replies["/search"] = (status, b"[]")
+    with pytest.raises(UnavailableError, match=str(status)):
+        make("Utopia")
+
+
+def test_workers_with_a_cold_cache_fetch_a_place_once(server, geocoder, town):
+    server.replies["/interpreter"] = (200, town.grid(3, 3).save().read_bytes())
+    workers = [
+        multiprocessing.get_context("fork").Process(target=make, args=["Utopia"]) for _ in range(4)
+    ]
+    for act in ("start", "join"):
+        for worker in workers:
+            getattr(worker, act)()
+    assert ([worker.exitcode for worker in workers], len(server.requests)) == ([0] * 4, 2)
 
 
 def test_a_missing_extra_is_named(monkeypatch, empty_cache):

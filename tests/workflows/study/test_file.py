@@ -34,6 +34,8 @@ from tests.test_package import ROOT
         ({"teachers": '["myopc"]'}, "Did you mean 'myopic'?"),
         ({"teachers": '[{use = "tying", tis = 0.2}]'}, "Did you mean 'ties'?"),
         ({"teachers": '[{use = "tying", ties = 20}]'}, "ties must be at least 0 and below 1"),
+        ({"model": "{max_tokens = 9}"}, "max_tokens is for a chat model"),
+        ({"model": '{use = "ollama:x", timout = 9}'}, "Did you mean 'timeout'?"),
         ({"pairs": '"unrelatd"'}, "Did you mean 'unrelated'?"),
         ({"questions": "[5, -1]"}, "questions: entry 2: Input should be greater"),
         ({"seeds": 10**12}, "limit of 100,000"),
@@ -65,3 +67,12 @@ def test_the_shipped_studies_can_be_run(path):
     study = Study.read(path)
     runs = runs_of(study, path.parent)
     assert {run.method.name for run in runs} == {method.name for method in study.methods}
+
+
+def test_a_chat_models_limits_reach_it_and_only_its_length_is_part_of_a_key(desk):
+    keys = []
+    for limits in ("max_tokens = 9", "max_tokens = 99", "max_tokens = 99, timeout = 5"):
+        desk.write('["b-rex"]', model=f'{{use = "ollama:x", {limits}}}')
+        keys.append((run := runs_of(Study.read(desk.file), desk.folder)[0]).key)
+    assert keys[0] != keys[1] == keys[2]
+    assert (run.model.made().max_tokens, run.model.made().timeout) == (99, 5)

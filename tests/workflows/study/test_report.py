@@ -99,3 +99,18 @@ def test_the_quick_study(tmp_path, capsys):
     accuracies = dict(re.findall(r"^(\S+) +\d+ +\w+ +([\d.]+)%", capsys.readouterr().out, re.M))
     assert float(accuracies["default"]) > float(accuracies["b-rex"]) > 50
     assert {path.suffix for path in (tmp_path / "figures").iterdir()} == {".pdf", ".png"}
+
+
+def test_old_figures_go_and_an_errors_escape_characters_reach_no_output(desk, capsys):
+    desk.add("def loud(trial):\n    raise ValueError('\\x1b[2Jgone')")
+    (figures := desk.out / "figures").mkdir(parents=True)
+    (desk.out / "study.txt").write_text("study.toml")
+    for name in ("2-old-oracle.png", ".1-old-oracle.pdf.0123abcd.part", "mine.png"):
+        (figures / name).touch()
+    desk.write('["mine:loud", "mine:first"]', seeds=1)
+    with pytest.raises(MapleError):
+        app(["bench", str(desk.file), "--out", str(desk.out), "--jobs=1"], standalone_mode=False)
+    assert {path.stem for path in figures.iterdir()} == {"1-homegrid_v0-oracle", "mine"}
+    texts = [(desk.out / name).read_text() for name in ("runs.csv", "report.html", "report.md")]
+    for text in (*texts, capsys.readouterr().err):
+        assert ("\x1b" in text, "2Jgone" in text) == (False, True)

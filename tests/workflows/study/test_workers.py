@@ -1,4 +1,5 @@
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -74,3 +75,25 @@ def test_a_killed_study_carries_on(desk):
         study.send_signal(signal.SIGKILL)
     (desk.folder / "wait").unlink()
     assert (desk.run().performed, desk.results()) == (2, desk.results("whole"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It waits on a pidfd")
+def test_workers_keep_off_the_gpu_and_end_with_a_killed_study(desk):
+    desk.add(
+        "from maple_gym.language import hub\n"
+        "def spins(trial):\n"
+        "    called(hub._device.get(), trial)\n"
+        "    while HERE.exists(): pass"
+    )
+    desk.write('["mine:spins"]')
+    (log := desk.folder / "calls.log").touch()
+    command = [sys.executable, "-m", "maple_gym", "bench", desk.file, "--out", desk.out, "--jobs=2"]
+    with subprocess.Popen(command) as study:
+        while log.read_text().count("\n") < 2 and study.poll() is None:
+            time.sleep(0.1)
+        ends = [os.pidfd_open(int(pid)) for pid in log.read_text().split()[1::2]]
+        study.kill()
+    survivors = [end for end in ends if not select.select([end], [], [], 10)[0]]
+    for end in survivors:
+        signal.pidfd_send_signal(end, signal.SIGKILL)
+    assert (desk.calls(), survivors) == (["cpu", "cpu"], [])

@@ -1,5 +1,7 @@
 """Read an OpenStreetMap file in a few streaming passes, in whatever order it lists things."""
 
+import mmap
+import os
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -18,6 +20,7 @@ from maple_gym.envs.routing.maps.extract import Extract, Feature, Restriction
 from maple_gym.envs.routing.maps.geometry import Box
 
 SURROUNDINGS_M = 1000.0  # stations and scenery this far outside a box still count
+OPENS_ANY_PATH = os.name != "nt"  # on Windows, osmium takes a path to be in the ANSI code page
 _WORLD = Box(-180, -90, 180, 90)
 _MISSING = (np.nan, np.nan)
 
@@ -25,7 +28,7 @@ _MISSING = (np.nan, np.nan)
 def read_osm(path: Path, osmium_format: str, box: Box | None) -> Extract:
     """With a `box`, memory follows what is in the box rather than what is in the file."""
     try:
-        return _Reader(osmium.io.File(path, osmium_format), box).read()
+        return _Reader(_opened(path, osmium_format), box).read()
     except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
         raise InputError(
             f"The map {str(path)!r} is truncated or is not OpenStreetMap data "
@@ -33,8 +36,16 @@ def read_osm(path: Path, osmium_format: str, box: Box | None) -> Extract:
         ) from error
 
 
+def _opened(path: Path, osmium_format: str) -> osmium.io.File | osmium.io.FileBuffer:
+    if OPENS_ANY_PATH or str(path).isascii():
+        return osmium.io.File(path, osmium_format)
+    with path.open("rb") as file:
+        content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    return osmium.io.FileBuffer(content, osmium_format)
+
+
 class _Reader:
-    def __init__(self, file: osmium.io.File, box: Box | None) -> None:
+    def __init__(self, file: osmium.io.File | osmium.io.FileBuffer, box: Box | None) -> None:
         self.file = file
         self.extract = Extract(box=box)
         # A whole file's locations stay in osmium's index, several times faster than Python sees
