@@ -37,7 +37,7 @@ format: .venv/installed
 
 benchmarks: .venv/installed
 	for name in steps load scale plan asking questions agents demo house errands seasons farmers \
-		training above_random everybody dense rules christiano page hints waits; do \
+		training above_random everybody dense rules christiano page hints waits saving; do \
 		$(BIN)/python -m benchmarks.$$name || exit 1; \
 	done
 	for study in benchmarks/studies/*.toml; do \

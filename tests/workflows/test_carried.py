@@ -108,7 +108,7 @@ def test_advice_for_another_field_keeps_the_mode_and_weighs_an_added_concept(pat
     learner.add_concept(Concept("brief", "It is soon over."), lambda one: one.actions.sum())
     learner.save(path)
     with pytest.warns(MapleWarning, match="leaves out 'brief'"):
-        advice = advise(experiment=experiment(path.parent / "trial"), preference=path)
+        advice = advise(options={"experiment": experiment(path.parent / "trial")}, preference=path)
     assert "water_mm" in advice.as_csv()
     assert ("also weighed calm" in advice.basis, bool(asked)) == (True, True)
     with pytest.raises(InputError, match="'brief', whose function no file can hold"):
