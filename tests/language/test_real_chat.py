@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 import torch
+from huggingface_hub import try_to_load_from_cache
 
 from maple_gym import Concept
 from maple_gym.core.instructions import Example
-from maple_gym.language import ChatModel, Context
+from maple_gym.language import ChatModel, Context, fetch
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CONTEXT = Context(
@@ -55,3 +56,9 @@ def test_a_local_model_leaves_the_random_state_alone(kind, empty_cache):
     state = torch.get_rng_state()
     check(f"{kind}:{SMALL}")
     assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_a_download_loads_nothing(monkeypatch):
+    monkeypatch.setattr("transformers.AutoModelForCausalLM.from_pretrained", pytest.fail)
+    assert fetch(f"chat-4bit:{SMALL}")
+    assert Path(try_to_load_from_cache(SMALL, "model.safetensors")).stat().st_size > 10**8
