@@ -21,7 +21,7 @@ browser: .venv/installed
 
 # The device check comes first, so that without a GPU this fails and does not skip.
 gpu: .venv/installed
-	$(BIN)/python -c "from maple_gym.core.devices import check_device; check_device('cuda')"
+	$(BIN)/python -c "from maple_gym.core.system.devices import check_device; check_device('cuda')"
 	$(BIN)/python -m pytest -m cuda
 	$(BIN)/python -m benchmarks.training cuda
 

@@ -1,19 +1,19 @@
 """Making a policy. Import this as `maple_gym.agents`."""
 
-from maple_gym.agents.asking import AskWhileTraining
-from maple_gym.agents.deep_loop import learn_from_comparisons
+from maple_gym.agents.callbacks import AskWhileTraining
+from maple_gym.agents.checkpoint import learn_or_resume
 from maple_gym.agents.deep_methods import DeepMethod
-from maple_gym.agents.distillation import distil
-from maple_gym.agents.dpo import DPO
+from maple_gym.agents.direct.offline import align, clone
+from maple_gym.agents.direct.online_dpo import DPO
+from maple_gym.agents.distillation.dagger import distil
 from maple_gym.agents.factory import make
-from maple_gym.agents.offline import align, clone
+from maple_gym.agents.fast.ppo import PPO, MaskablePPO
+from maple_gym.agents.fast.sac import SAC
 from maple_gym.agents.policy import policy_of
-from maple_gym.agents.ppo import PPO, MaskablePPO
-from maple_gym.agents.resuming import learn_or_resume
-from maple_gym.agents.sac import SAC
+from maple_gym.agents.reward_learning.loop import learn_from_comparisons
+from maple_gym.agents.reward_learning.redistribution import trex
 from maple_gym.agents.settings import AGENTS, recipe_for
-from maple_gym.agents.specializing import specialize
-from maple_gym.agents.step_reward import trex
+from maple_gym.agents.specialization import specialize
 
 __all__ = [
     "AGENTS",

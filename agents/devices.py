@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import torch
 
-from maple_gym.core.devices import best_device
+from maple_gym.core.system.devices import best_device
 
 # Stable-Baselines3's own PPO is faster on a CPU than on an H100 at a batch of 2,048, and slower at
 # 16,384. Below this size, launching kernels one by one costs more than a GPU saves.

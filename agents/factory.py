@@ -11,9 +11,9 @@ from stable_baselines3.common.preprocessing import is_image_space
 
 from maple_gym.agents.settings import recipe_for
 from maple_gym.core.errors import InputError
-from maple_gym.core.single import SingleEnv
+from maple_gym.core.simulation.single import SingleEnv
+from maple_gym.core.simulation.vector import BatchEnv
 from maple_gym.core.trajectory import ARRAY_SPACES
-from maple_gym.core.vector import BatchEnv
 from maple_gym.wrappers import ContinuousActions, WithConcepts
 
 SMALLEST_IMAGE = 36  # pixels a side, for SB3's convolutional network

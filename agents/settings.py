@@ -9,22 +9,21 @@ import gymnasium as gym
 from gymnasium import spaces
 from stable_baselines3.common.utils import LinearSchedule
 
-from maple_gym.agents.dpo import DPO
-from maple_gym.agents.ppo import PPO, MaskablePPO
-from maple_gym.agents.sac import SAC
+from maple_gym.agents.direct.online_dpo import DPO
+from maple_gym.agents.fast.ppo import PPO, MaskablePPO
+from maple_gym.agents.fast.sac import SAC
 from maple_gym.core.errors import check_choice
-from maple_gym.core.stack import holder_of
-from maple_gym.core.task import find_task
+from maple_gym.core.stack import find_task, holder_of
 
 REPLAY_NUMBERS = 250_000_000  # of observations in SAC's buffer, which holds each twice
 FOR_EVERYBODY = 4  # times the steps, for one policy that serves every preference
 
 
 @dataclass(frozen=True)
-class Recipe:
+class TrainingConfig:
     algorithm: Callable[..., Any]
     # From `num_envs` and the observations.
-    usual: Callable[["Recipe", int, gym.Space[Any]], dict[str, Any]]
+    usual: Callable[["TrainingConfig", int, gym.Space[Any]], dict[str, Any]]
     num_envs: int  # this and `steps` are what `maple-gym train` uses
     steps: int
     rollout: int = 8192  # steps between PPO's updates, over all environments
@@ -38,7 +37,7 @@ class Recipe:
         return settings
 
 
-def _ppo(recipe: Recipe, num_envs: int, observations: gym.Space[Any]) -> dict[str, Any]:
+def _ppo(recipe: TrainingConfig, num_envs: int, observations: gym.Space[Any]) -> dict[str, Any]:
     n_steps = max(recipe.rollout // num_envs, 16)
     return {
         "gamma": 1.0,
@@ -51,7 +50,7 @@ def _ppo(recipe: Recipe, num_envs: int, observations: gym.Space[Any]) -> dict[st
     }
 
 
-def _sac(recipe: Recipe, num_envs: int, observations: gym.Space[Any]) -> dict[str, Any]:
+def _sac(recipe: TrainingConfig, num_envs: int, observations: gym.Space[Any]) -> dict[str, Any]:
     return {
         "gamma": 1.0,
         "buffer_size": min(200_000, REPLAY_NUMBERS // spaces.flatdim(observations)),
@@ -67,19 +66,19 @@ def _sac(recipe: Recipe, num_envs: int, observations: gym.Space[Any]) -> dict[st
     }
 
 
-def _dpo(recipe: Recipe, num_envs: int, observations: gym.Space[Any]) -> dict[str, Any]:
+def _dpo(recipe: TrainingConfig, num_envs: int, observations: gym.Space[Any]) -> dict[str, Any]:
     return {"learning_rate": (2e-3, 0.0), "policy_kwargs": {"net_arch": {"pi": [64, 64], "vf": []}}}
 
 
 AGENTS = {
-    "ppo": Recipe(PPO, _ppo, num_envs=256, steps=1_000_000),
-    "maskable-ppo": Recipe(MaskablePPO, _ppo, num_envs=256, steps=1_000_000),
-    "sac": Recipe(SAC, _sac, num_envs=16, steps=200_000),
-    "dpo": Recipe(DPO, _dpo, num_envs=256, steps=4_000_000),
+    "ppo": TrainingConfig(PPO, _ppo, num_envs=256, steps=1_000_000),
+    "maskable-ppo": TrainingConfig(MaskablePPO, _ppo, num_envs=256, steps=1_000_000),
+    "sac": TrainingConfig(SAC, _sac, num_envs=16, steps=200_000),
+    "dpo": TrainingConfig(DPO, _dpo, num_envs=256, steps=4_000_000),
 }
 
 
-def recipe_for(name: str, env: Any) -> Recipe:
+def recipe_for(name: str, env: Any) -> TrainingConfig:
     """The agent's recipe, with the changes that the environment's task asks for."""
     check_choice("agent", name, AGENTS)
     task = find_task(env)

@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.questions import ENVIRONMENTS
 from maple_gym import Maple, MapleWarning, SimulatedTeacher, task_of
-from maple_gym.preferences.pool import draw_pool
+from maple_gym.preferences.queries.pool import draw_pool
 
 TURNS = 8
 

@@ -20,8 +20,8 @@ from joblib import Parallel, delayed
 
 from maple_gym import Concept, Feedback, Query, agents, rollout
 from maple_gym.agents.deep_methods import DEEP_METHODS
-from maple_gym.workflows.environments import make_batch
 from maple_gym.wrappers import WithConcepts
+from maple_gym.wrappers.factory import make_batch
 
 STEPS, QUESTIONS, SEEDS, EPISODES = 200_000, 500, range(5), 50
 # As the peer's are, these were tuned for Pendulum: on seeds from 100, and starts from 1,000.

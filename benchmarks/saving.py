@@ -13,8 +13,8 @@ import gymnasium as gym
 import numpy as np
 
 from maple_gym import Feedback, Maple, Query
-from maple_gym.core.files import atomic_write
-from maple_gym.preferences.pool import task_pool
+from maple_gym.core.system.files import atomic_write
+from maple_gym.preferences.queries.pool import task_pool
 
 
 def write(path: Path, content: bytes) -> None:

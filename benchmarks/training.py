@@ -16,7 +16,7 @@ import stable_baselines3 as sb3
 import torch
 
 from maple_gym import agents
-from maple_gym.core.devices import check_device
+from maple_gym.core.system.devices import check_device
 from maple_gym.workflows.evaluation import evaluate
 from maple_gym.wrappers import ContinuousActions, LearnedReward, to_sb3
 

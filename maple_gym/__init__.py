@@ -18,7 +18,8 @@ from maple_gym.core.errors import (
     UnavailableError,
 )
 from maple_gym.core.rollout import rollout
-from maple_gym.core.task import Task, task_of
+from maple_gym.core.stack import task_of
+from maple_gym.core.task import Task
 from maple_gym.core.trajectory import Trajectory
 from maple_gym.preferences.feedback import Feedback, Query
 
@@ -28,10 +29,10 @@ if TYPE_CHECKING:
     from maple_gym.preferences.decisions import Decision
     from maple_gym.preferences.learner import Maple
     from maple_gym.preferences.methods import Method
-    from maple_gym.preferences.simulated import SimulatedTeacher
-    from maple_gym.preferences.terminal import TerminalTeacher
-    from maple_gym.workflows.conformance import check_env
-    from maple_gym.workflows.study.trial import Estimate, Trial
+    from maple_gym.preferences.teachers.simulated import SimulatedTeacher
+    from maple_gym.preferences.teachers.terminal import TerminalTeacher
+    from maple_gym.testing.conformance import check_env
+    from maple_gym.workflows.study.methods.trial import Estimate, Trial
 
 __version__ = "0.1.0"
 
@@ -67,13 +68,13 @@ __all__ = [
 _LAZY = {
     "BrowserTeacher": "maple_gym.app.browser",
     "Decision": "maple_gym.preferences.decisions",
-    "Estimate": "maple_gym.workflows.study.trial",
+    "Estimate": "maple_gym.workflows.study.methods.trial",
     "Maple": "maple_gym.preferences.learner",
     "Method": "maple_gym.preferences.methods",
-    "SimulatedTeacher": "maple_gym.preferences.simulated",
-    "TerminalTeacher": "maple_gym.preferences.terminal",
-    "Trial": "maple_gym.workflows.study.trial",
-    "check_env": "maple_gym.workflows.conformance",
+    "SimulatedTeacher": "maple_gym.preferences.teachers.simulated",
+    "TerminalTeacher": "maple_gym.preferences.teachers.terminal",
+    "Trial": "maple_gym.workflows.study.methods.trial",
+    "check_env": "maple_gym.testing.conformance",
 }
 
 # Git on Windows checks out the links to ../agents and ../wrappers as plain files.

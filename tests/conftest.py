@@ -47,9 +47,8 @@ def few_seasons(monkeypatch):
         "envs.crop.advice.FITTED_SEASONS": 2,
         "envs.crop.advice.TRIED_SEASONS": 5,
         "envs.crop.planner.ROUNDS": 1,
-        "envs.crop.task.CropTask.evaluation_starts": 2,
-        "envs.crop.task.CropTask.starts_a_question": 0.0,
-        "preferences.pool.TRAJECTORIES": 10,
+        "workflows.evaluation.STARTS_IF_SLOW": 2,
+        "preferences.queries.pool.TRAJECTORIES": 10,
     }.items():
         monkeypatch.setattr(f"maple_gym.{name}", value)
 

@@ -17,8 +17,8 @@ from maple_gym.envs.crop.options import Options
 from maple_gym.envs.crop.schedule import Schedule
 from maple_gym.hints import Histories, Problem, learn_dynamics
 from maple_gym.workflows.hint import MAINTENANCE
-from maple_gym.workflows.study.catalogue import method_named
-from maple_gym.workflows.study.study import Study
+from maple_gym.workflows.study.config import Study
+from maple_gym.workflows.study.methods.catalogue import method_named
 from tests import farms
 
 CASES = 60

@@ -12,7 +12,7 @@ import pytest
 from stable_baselines3.common.base_class import BaseAlgorithm
 
 from maple_gym.app.cli import app
-from maple_gym.workflows.board import Board, Command
+from maple_gym.workflows.teaching.channel import Channel, Command
 from tests.fakes import KeywordModel
 from tests.farms import csv, experiment, weather
 from tests.fleets import fleet_csv
@@ -41,10 +41,10 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monke
     """
     setup = BaseAlgorithm._setup_learn
     monkeypatch.setattr(BaseAlgorithm, "_setup_learn", lambda self, _, *rest: setup(self, 1, *rest))
-    monkeypatch.setattr("maple_gym.agents.distillation.ROUNDS", 1)
-    monkeypatch.setattr("maple_gym.agents.distillation.SIZES", ())
+    monkeypatch.setattr("maple_gym.agents.distillation.dagger.ROUNDS", 1)
+    monkeypatch.setattr("maple_gym.agents.distillation.dagger.SIZES", ())
     acts = cycle([Command(turn=0, act="begin"), Command(turn=0, act="finish")])
-    monkeypatch.setattr(Board, "receive", lambda *_: next(acts))
+    monkeypatch.setattr(Channel, "receive", lambda *_: next(acts))
     monkeypatch.setattr("webbrowser.open", print)
     monkeypatch.chdir(tmp_path)
     if page.name != "language.md":  # the real models take seconds for each text

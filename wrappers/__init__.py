@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 from gymnasium.vector import VectorEnv
 
 from maple_gym.wrappers.actions import ContinuousActions
-from maple_gym.wrappers.concepts import WithConcepts
+from maple_gym.wrappers.custom.concepts import WithConcepts
+from maple_gym.wrappers.custom.scoring import Transition
 from maple_gym.wrappers.dense import DenseReward
 from maple_gym.wrappers.dssat import GymDSSATReward
 from maple_gym.wrappers.observed import ObservedWeights
 from maple_gym.wrappers.reward import LearnedReward, RewardModel
-from maple_gym.wrappers.scoring import Transition
 
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv
@@ -30,6 +30,6 @@ __all__ = [
 
 def to_sb3(envs: VectorEnv[Any, Any, Any]) -> "VecEnv":
     """A Gymnasium vector environment as Stable-Baselines3's `VecEnv`, with episodes logged."""
-    from maple_gym.wrappers.sb3 import SB3VecEnv  # loads PyTorch
+    from maple_gym.wrappers.sb3.vec_env import SB3VecEnv  # loads PyTorch
 
     return SB3VecEnv(envs)

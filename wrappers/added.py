@@ -12,12 +12,11 @@ from gymnasium.vector import SyncVectorEnv, VectorActionWrapper, VectorEnv, Vect
 
 from maple_gym.core.arrays import Bools, Floats
 from maple_gym.core.errors import InputError
-from maple_gym.core.stack import action_masks, layers_of, rows_to_reset
-from maple_gym.core.task import task_of
+from maple_gym.core.simulation.vector import BatchEnv
+from maple_gym.core.stack import action_masks, layers_of, rows_to_reset, task_of
 from maple_gym.core.trajectory import Start, Trajectory, action_rows
-from maple_gym.core.vector import BatchEnv
 from maple_gym.preferences.added import AddedConcept, ExtendedTask, extended, parts
-from maple_gym.wrappers.concepts import WithConcepts
+from maple_gym.wrappers.custom.concepts import WithConcepts
 
 
 def with_added_concepts(env: Any, learner: Any) -> Any:

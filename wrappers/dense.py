@@ -9,8 +9,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from maple_gym.core.arrays import Floats
 from maple_gym.core.concept import Concept
 from maple_gym.core.errors import InputError
-from maple_gym.core.task import task_of
-from maple_gym.wrappers.paying import Paying, Result, VectorPaying
+from maple_gym.core.stack import task_of
+from maple_gym.wrappers.reward_wrapper import Paying, Result, VectorPaying
 
 
 class StepReward(Protocol):

@@ -7,8 +7,8 @@ from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector import VectorEnv
 
 from maple_gym.core.errors import InputError
-from maple_gym.core.task import task_of
-from maple_gym.wrappers.paying import Paying, Result, VectorPaying
+from maple_gym.core.stack import task_of
+from maple_gym.wrappers.reward_wrapper import Paying, Result, VectorPaying
 
 NITROGEN_PRICE = 0.5  # kg of nitrogen taken up, for each kg applied
 WATER_PRICE = 15  # kg/ha of growth, for each mm

@@ -12,9 +12,8 @@ from gymnasium.vector.utils import batch_space
 from maple_gym.core.arrays import Bools, Floats
 from maple_gym.core.concept import random_weights
 from maple_gym.core.errors import InputError
-from maple_gym.core.stack import rows_to_reset
-from maple_gym.core.task import task_of
-from maple_gym.wrappers.paying import Paying, Result, VectorPaying
+from maple_gym.core.stack import rows_to_reset, task_of
+from maple_gym.wrappers.reward_wrapper import Paying, Result, VectorPaying
 
 
 class _Drawing:

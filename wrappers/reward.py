@@ -11,9 +11,9 @@ from maple_gym.core.arrays import Floats
 from maple_gym.core.concept import Concept, Weights, scale_ratios, stated_weights, weight_vector
 from maple_gym.core.errors import InputError
 from maple_gym.core.options import warn_of_ignored_wishes
-from maple_gym.core.task import task_of
+from maple_gym.core.stack import task_of
 from maple_gym.wrappers.added import with_added_concepts
-from maple_gym.wrappers.paying import Paying, Result, VectorPaying
+from maple_gym.wrappers.reward_wrapper import Paying, Result, VectorPaying
 
 
 class RewardModel(Protocol):

@@ -16,15 +16,15 @@ import uvicorn
 
 from maple_gym.app.server import site
 from maple_gym.core.errors import InputError
-from maple_gym.core.scratch import scratch_folder
+from maple_gym.core.system.scratch import scratch_folder
 from maple_gym.preferences.learner import Maple
-from maple_gym.workflows.lesson import Lesson
+from maple_gym.workflows.teaching.session import TeachingSession
 
 LOOPBACK = "127.0.0.1"
 LAST_WORD = 0.3  # seconds for the page to fetch its last view
 
 
-class BrowserTeacher(Lesson):
+class BrowserTeacher(TeachingSession):
     """Inside a `with` block it serves the page, whose address it prints.
 
     Call `give()` for the whole conversation, or hand it to anything that takes a teacher.

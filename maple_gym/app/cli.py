@@ -188,7 +188,7 @@ def bench(
     """Compare methods in a study, and write tables and figures."""
     share = parse_shard(shard)
     from maple_gym.workflows.bench import bench
-    from maple_gym.workflows.study.report import table_of
+    from maple_gym.workflows.study.output.report import table_of
 
     try:
         results = bench(study, out, jobs=jobs, scheduler=scheduler, shard=share, minari=minari)
@@ -264,7 +264,7 @@ def download(
 @app.command()
 def check(env: Env, option: Options = None) -> None:
     """Run the conformance suite on an environment."""
-    from maple_gym.workflows.conformance import check_env
+    from maple_gym.testing.conformance import check_env
 
     for name, result in check_env(env, **parse_options(option or [])).items():
         print(f"{name:24}{result}")

@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 
-from maple_gym.workflows.board import Board, Command
+from maple_gym.workflows.teaching.channel import Channel, Command
 
 LARGEST_BYTES = 16_384  # of a command: its longest text, with every character escaped
 LONGEST_WAIT = 20  # seconds, for a new view
@@ -32,7 +32,7 @@ HEADERS = {
 }
 
 
-def site(board: Board, preference: Path, token: str) -> Starlette:
+def site(board: Channel, preference: Path, token: str) -> Starlette:
     """Everything lies under the token. A cookie would be sent to this machine's other ports."""
     folder = Path(__file__).with_name("page")
     files = {file.name: file for file in folder.iterdir() if file.suffix in MEDIA_TYPES}

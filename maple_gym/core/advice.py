@@ -5,12 +5,12 @@ import io
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from textwrap import fill
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
 
 from maple_gym.core.arrays import Floats
-from maple_gym.core.concept import Weights, figure
+from maple_gym.core.concept import figure
 from maple_gym.core.tables import aligned
 from maple_gym.core.trajectory import Trajectory
 
@@ -68,13 +68,6 @@ class Advice:
     @property
     def _rows(self) -> list[tuple[str | float, ...]]:
         return list(zip(*self.plan.values(), strict=True))
-
-
-@runtime_checkable
-class Adviser(Protocol):
-    """A task that can give some."""
-
-    def advise(self, weights: Weights, seed: int = 0, bonus: Bonus | None = None) -> Advice: ...
 
 
 def _range(low: float, median: float, high: float) -> str:

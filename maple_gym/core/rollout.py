@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from maple_gym.core.errors import InputError
-from maple_gym.core.task import owns_task, task_of
+from maple_gym.core.stack import owns_task, task_of
 from maple_gym.core.trajectory import Start, Steps, Trajectory, action_rows
 
 Policy = Callable[[Any], Any]  # from an observation to an action

@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -18,10 +18,8 @@ from gymnasium.vector.utils import concatenate, create_empty_array
 from maple_gym.core.arrays import Floats, Picture, Records
 from maple_gym.core.concept import Weights, weight_vector
 from maple_gym.core.errors import InputError
-from maple_gym.core.files import write_gif
-
-if TYPE_CHECKING:
-    from maple_gym.core.task import Task
+from maple_gym.core.system.files import write_gif
+from maple_gym.core.task import Task
 
 Start = dict[str, Any]
 ARRAY_SPACES = (spaces.Discrete, spaces.Box, spaces.MultiDiscrete, spaces.MultiBinary)
@@ -58,7 +56,7 @@ class Trajectory:
         record: Its steps, if they are not to be had by replaying it.
     """
 
-    task: "Task" = field(repr=False)
+    task: Task = field(repr=False)
     start: Start
     actions: Records
     concepts: Floats
@@ -96,7 +94,7 @@ class Trajectory:
     def steps(self) -> Steps:
         if self.record is not None:
             return self.record
-        with closing(self.task.fresh_env()) as env:
+        with closing(self._fresh_env()) as env:
             seen, ends, _, infos = zip(*self.retraced(env), strict=True)
             count = len(env.get_wrapper_attr("task").concepts)
         steps = Steps.of(env.observation_space, seen, infos[1:], ends[-1])
@@ -125,12 +123,12 @@ class Trajectory:
 
     def frames(self) -> list[Picture]:
         """The environment's picture at the start and after each step."""
-        with closing(self.task.fresh_env("rgb_array")) as env:
+        with closing(self._fresh_env("rgb_array")) as env:
             return self._frames(env)
 
     def save_gif(self, path: str | os.PathLike[str]) -> None:
         """Write the frames as an animation, at the environment's own pace."""
-        with closing(self.task.fresh_env("rgb_array")) as env:
+        with closing(self._fresh_env("rgb_array")) as env:
             write_gif(Path(path), self._frames(env), env.metadata.get("render_fps", 4))
 
     def replay(self, env: gym.Env[Any, Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
@@ -144,6 +142,11 @@ class Trajectory:
         for row in self.actions:
             observation, _, terminated, truncated, info = env.step(_action(env.action_space, row))
             yield observation, bool(terminated), bool(truncated), info
+
+    def _fresh_env(self, render_mode: str | None = None) -> gym.Env[Any, Any]:
+        if not hasattr(self.task, "fresh_env"):
+            raise InputError(f"{self.task.id} has no environment in which to replay a trajectory.")
+        return self.task.fresh_env(render_mode)
 
     def _frames(self, env: gym.Env[Any, Any]) -> list[Picture]:
         return [np.array(env.render()) for _ in self.replay(env)]

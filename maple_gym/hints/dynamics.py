@@ -14,7 +14,7 @@ from scipy.special import softmax
 from maple_gym.core.arrays import Bools, Floats
 from maple_gym.core.bellman import value_iteration
 from maple_gym.core.errors import InputError, MapleWarning
-from maple_gym.core.files import write_picture
+from maple_gym.core.system.files import write_picture
 from maple_gym.hints.em import Mixture, Noise, fit_mixture
 from maple_gym.hints.families import Kernels
 from maple_gym.hints.histories import Histories, Step

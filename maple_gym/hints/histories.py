@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from maple_gym.core.errors import InputError, first_line, unknown
-from maple_gym.core.files import check_file
+from maple_gym.core.system.files import check_file
 from maple_gym.hints.chronology import Times
 from maple_gym.hints.problem import Problem, spelling
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from maple_gym.core.arrays import Floats
 from maple_gym.core.errors import InputError, check_share, spelt
-from maple_gym.core.files import read_toml
+from maple_gym.core.system.files import read_toml
 
 Names = Sequence[str] | Mapping[str, str]
 MOST_STATES, MOST_ACTIONS, LARGEST_DISCOUNT = 100, 20, 0.999

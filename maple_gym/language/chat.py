@@ -11,8 +11,8 @@ import numpy as np
 from pydantic import ValidationError
 
 from maple_gym.core.arrays import Floats
-from maple_gym.core.cache import cached_json, digest, entry
 from maple_gym.core.errors import InputError, UnavailableError, check_count
+from maple_gym.core.system.cache import cached_json, digest, entry
 from maple_gym.language import local, prompts
 from maple_gym.language.interface import Context, Judgement, Precedent, Question, Reading
 from maple_gym.language.prompts import Messages

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from maple_gym.core.arrays import Floats
-from maple_gym.core.cache import cached_json, code_digest, digest
 from maple_gym.core.concept import Concept, relative_weights
+from maple_gym.core.system.cache import cached_json, code_digest, digest
 from maple_gym.language.embeddings import by_analogy, embed
 from maple_gym.language.entailment import log_odds
 from maple_gym.language.hub import DEFAULT_MODEL, identity

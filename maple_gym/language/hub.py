@@ -7,9 +7,9 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from maple_gym.core.cache import digest
-from maple_gym.core.devices import best_device, needing_memory
 from maple_gym.core.errors import UnavailableError, first_line
+from maple_gym.core.system.cache import digest
+from maple_gym.core.system.devices import best_device, needing_memory
 
 DEFAULT_MODEL = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 EMBEDDING_MODEL = "sentence-transformers/all-mpnet-base-v2"

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from maple_gym.core.devices import seeded
 from maple_gym.core.errors import UnavailableError, first_line, import_extra
+from maple_gym.core.system.devices import seeded
 from maple_gym.language.hub import device, pretrained, within_memory
 from maple_gym.language.prompts import Messages
 

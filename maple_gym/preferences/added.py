@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from maple_gym.core.advice import Advice, Adviser, Bonus
+from maple_gym.core.advice import Advice, Bonus
 from maple_gym.core.arrays import Floats, Picture
 from maple_gym.core.concept import (
     TYPICAL_DIFFERENCE,
@@ -24,9 +24,6 @@ from maple_gym.language.embeddings import resemblance
 
 Function = Callable[[Trajectory], Any]
 LARGEST_TOTAL = 1e15  # scaled; the sampler squares it in float32
-# What an extended task takes from its base as it is.
-SHARED = {"id", "options", "instructions", "has_planner", "planner_names", "evaluation_starts"}
-SHARED |= {"held_out", "training", "legend", "data", "replays", "fresh_env", "random_start"}
 
 
 @dataclass(frozen=True)
@@ -86,18 +83,21 @@ class AddedConcept:
 
 @dataclass(eq=False)
 class ExtendedTask:
-    """A task with more concepts than its environment reports."""
+    """A task with more concepts than its environment reports.
 
-    base: Task
+    It has its base's capabilities, and adds the new totals to each trajectory that they give.
+    """
+
+    base: Any
     added: tuple[AddedConcept, ...]
     concepts: tuple[Concept, ...] = field(init=False)
-    starts_a_question = 0.0  # the planner cannot aim at an added concept
+    has_fast_planner = False  # the planner cannot aim at an added concept
 
     def __post_init__(self) -> None:
         self.concepts = (*self.base.concepts, *(one.concept for one in self.added))
 
     def __getattr__(self, name: str) -> Any:
-        if name not in SHARED:
+        if name == "base" or name.startswith("_"):  # a copy is asked before it has a base
             raise AttributeError(name)
         return getattr(self.base, name)
 
@@ -140,14 +140,6 @@ class ExtendedTask:
     def draw(self, trajectories: Sequence[Trajectory], labels: Sequence[str] = ()) -> Picture:
         return self.base.draw([self._plain(one) for one in trajectories], labels)
 
-    def _plain(self, trajectory: Trajectory) -> Trajectory:
-        concepts = trajectory.concepts[: len(self.base.concepts)]
-        return replace(trajectory, task=self.base, concepts=concepts)
-
-
-class ExtendedAdviser(ExtendedTask):
-    """An extended task whose base gives advice."""
-
     def advise(self, weights: Weights, seed: int = 0, bonus: Bonus | None = None) -> Advice:
         """Search for the base task's advice with the added concepts' worth as a bonus."""
         known, added = np.split(weight_vector(weights, self.concepts), [len(self.base.concepts)])
@@ -157,10 +149,14 @@ class ExtendedAdviser(ExtendedTask):
             totals = np.array([one.concepts[len(known) :] for one in self.scored(trajectories)])
             return (totals @ added + (bonus(trajectories) if bonus else 0)) / np.linalg.norm(known)
 
-        advice = cast(Adviser, self.base).advise(known, seed, with_added)
+        advice = self.base.advise(known, seed, with_added)
         labels = " and ".join(one.concept.label for one in self.added)
         note = f"The search also weighed {labels}, which these figures leave out."
         return replace(advice, basis=f"{advice.basis} {note}")
+
+    def _plain(self, trajectory: Trajectory) -> Trajectory:
+        concepts = trajectory.concepts[: len(self.base.concepts)]
+        return replace(trajectory, task=self.base, concepts=concepts)
 
 
 def parts(task: Task) -> tuple[Task, tuple[AddedConcept, ...]]:
@@ -169,8 +165,7 @@ def parts(task: Task) -> tuple[Task, tuple[AddedConcept, ...]]:
 
 def extended(task: Task, *added: AddedConcept) -> Any:
     base, earlier = parts(task)
-    kind = ExtendedAdviser if isinstance(base, Adviser) else ExtendedTask
-    return kind(base, (*earlier, *added)) if added else task
+    return ExtendedTask(base, (*earlier, *added)) if added else task
 
 
 def with_totals(task: Task, trajectories: Iterable[Trajectory], least: int = 0) -> list[Trajectory]:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from maple_gym.core.arrays import Floats
-from maple_gym.core.files import atomic_write
-from maple_gym.core.scratch import scratch_folder
+from maple_gym.core.system.files import atomic_write
+from maple_gym.core.system.scratch import scratch_folder
 
 
 class Broadcast:

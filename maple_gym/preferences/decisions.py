@@ -13,12 +13,14 @@ import numpy as np
 from gymnasium import spaces
 
 from maple_gym.core.arrays import Floats
+from maple_gym.core.capabilities import Plannable, supports
 from maple_gym.core.concept import random_weights
 from maple_gym.core.errors import InputError, check_count
-from maple_gym.core.task import Task, task_of
+from maple_gym.core.stack import task_of
+from maple_gym.core.task import Task
 from maple_gym.core.trajectory import Trajectory
 from maple_gym.preferences.added import parts, with_totals
-from maple_gym.preferences.likelihood import Differences, Options
+from maple_gym.preferences.inference.likelihoods import Differences, Options
 
 MIXTURES = 6  # of the concepts, planned for besides each concept alone
 
@@ -77,7 +79,7 @@ def ways_on(
         raise InputError(f"There is no step {step} in a trajectory of {len(trajectory.actions)}.")
     task = parts(trajectory.task)[0]
     with closing(task.fresh_env()) as env:
-        if not (task.has_planner and isinstance(env.action_space, spaces.Discrete)):
+        if not (supports(task, Plannable) and isinstance(env.action_space, spaces.Discrete)):
             raise InputError(
                 f"Marks and corrections need numbered actions and a planner, unlike {task.id}."
             )

@@ -9,11 +9,11 @@ import numpy as np
 
 from maple_gym.core.arrays import Floats, Picture
 from maple_gym.core.concept import Concept, figure
-from maple_gym.core.files import write_picture
-from maple_gym.preferences.belief import Belief
+from maple_gym.core.system.files import write_picture
 from maple_gym.preferences.feedback import Query
-from maple_gym.preferences.likelihood import Differences
-from maple_gym.preferences.pool import NOTICEABLE, Pool
+from maple_gym.preferences.inference.likelihoods import Differences
+from maple_gym.preferences.inference.posterior import Belief
+from maple_gym.preferences.queries.pool import NOTICEABLE, Pool
 
 NOTABLE = 0.15  # a smaller weight is not worth naming
 SURE = 0.9

@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from maple_gym.core.arrays import Floats
+from maple_gym.core.capabilities import plans_quickly
 from maple_gym.core.concept import (
     Concept,
     Weights,
@@ -23,24 +24,26 @@ from maple_gym.core.concept import (
     weight_vector,
 )
 from maple_gym.core.errors import InputError, MapleError, MapleWarning, check_count, check_share
-from maple_gym.core.files import PathLike
 from maple_gym.core.options import warn_of_ignored_wishes, wishes_among
-from maple_gym.core.task import task_of
+from maple_gym.core.stack import task_of
+from maple_gym.core.system.files import PathLike
 from maple_gym.core.trajectory import Start, Trajectory, by_start
 from maple_gym.language import DEFAULT_MODEL, Context, LanguageModel, model_named
 from maple_gym.preferences.added import AddedConcept, Function, extended, parts, with_totals
-from maple_gym.preferences.belief import Belief, varying_in_either
 from maple_gym.preferences.broadcast import Broadcast
 from maple_gym.preferences.decisions import Decision
 from maple_gym.preferences.explanation import Explanation, in_a_sentence
 from maple_gym.preferences.feedback import Answer, Feedback, Query, Teacher, check_text
-from maple_gym.preferences.files import Files, read_preference
+from maple_gym.preferences.inference.posterior import Belief, varying_in_either
+from maple_gym.preferences.inference.readings import Words, checked_examples
 from maple_gym.preferences.methods import Method, method_named
-from maple_gym.preferences.oracle import Oracle
-from maple_gym.preferences.packing import Table
-from maple_gym.preferences.pool import Pool, proposals, supplied_pool, task_pool
+from maple_gym.preferences.queries.oracle import Oracle
+from maple_gym.preferences.queries.pool import Pool, proposals, supplied_pool, task_pool
+from maple_gym.preferences.queries.rules import oracle_guided, ranked
 from maple_gym.preferences.recommendation import best_of
-from maple_gym.preferences.saved import (
+from maple_gym.preferences.storage.files import Files, read_preference
+from maple_gym.preferences.storage.packing import Table
+from maple_gym.preferences.storage.schema import (
     SavedAdded,
     SavedAnswer,
     SavedDecision,
@@ -49,9 +52,7 @@ from maple_gym.preferences.saved import (
     SavedPreference,
     SavedReading,
 )
-from maple_gym.preferences.selection import oracle_guided, ranked
-from maple_gym.preferences.transcript import Transcript
-from maple_gym.preferences.words import Words, checked_examples
+from maple_gym.preferences.storage.transcript import Transcript
 
 MOST_CORRECTIONS = 100
 _PROPOSALS, _POSTERIOR, _RANKING, _ORDER = range(4)  # independent random streams
@@ -227,7 +228,7 @@ class Maple:
             group = max(self._pool.groups, key=len)
         else:
             group = task.alternatives(task.random_start(rng) if start is None else start, rng)
-        if task.starts_a_question >= 1:
+        if plans_quickly(task):
             return task.plan(self.weight_vector, group[0].start)
         seen = [one for query, _ in self.answers for one in (query.first, query.second)]
         seen += [one for decision in self.decisions for one in chain(*decision.options)]

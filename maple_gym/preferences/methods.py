@@ -7,7 +7,7 @@ from typing import Literal, get_args
 
 from maple_gym.core.arrays import Bools
 from maple_gym.core.errors import InputError, check_choice, check_count
-from maple_gym.preferences.likelihood import BradleyTerry, Hesitant, Likelihood
+from maple_gym.preferences.inference.likelihoods import BradleyTerry, Likelihood, TieSkipLikelihood
 
 PriorName = Literal["sparse", "uniform", "euclidean", "cosine", "ranges", "gaussians"]
 Source = Literal["planner", "pool"]
@@ -50,7 +50,7 @@ class Method:
         return self.prior in ("ranges", "gaussians")
 
     def likelihood(self, varying: Bools) -> Likelihood:
-        return Hesitant(varying) if self.beta is None else BradleyTerry(float(self.beta))
+        return TieSkipLikelihood(varying) if self.beta is None else BradleyTerry(float(self.beta))
 
 
 # The paper gives no β, β_l or K. The first two are the best found on the people marked `tune`.

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from maple_gym.core.arrays import Picture
 from maple_gym.core.concept import named
 from maple_gym.core.drawing import pixels_of
-from maple_gym.preferences.belief import Belief
+from maple_gym.preferences.inference.posterior import Belief
 
 if TYPE_CHECKING:
     from maple_gym.preferences.explanation import Comparison, Explanation

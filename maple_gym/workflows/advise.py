@@ -6,14 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
-from maple_gym.core.advice import Advice, Adviser
+from maple_gym.core.advice import Advice
+from maple_gym.core.capabilities import Adviser
 from maple_gym.core.concept import Weights, stated_weights
 from maple_gym.core.errors import InputError, check_count
-from maple_gym.core.files import check_new, write_text
-from maple_gym.core.task import task_of
-from maple_gym.workflows.carried import check_either, options_for, scorable_part
-from maple_gym.workflows.display import Display
-from maple_gym.workflows.environments import make_single
+from maple_gym.core.stack import task_of
+from maple_gym.core.system.files import check_new, write_text
+from maple_gym.workflows.progress import ProgressDisplay
+from maple_gym.workflows.saved_options import check_either, options_for, scorable_part
+from maple_gym.wrappers.factory import make_single
 
 CROP = "DSSATCrop-v0"
 
@@ -47,7 +48,7 @@ def advise(
         if preference is not None:
             task, weights, note = scorable_part(preference, env)
         vector = stated_weights(cast(Weights, weights), task.concepts)
-        Display(quiet).say("Trying schedules in DSSAT...")
+        ProgressDisplay(quiet).say("Trying schedules in DSSAT...")
         advice = cast(Adviser, task).advise(vector, seed)
         advice = replace(advice, basis=f"{advice.basis} {note}".strip())
     if out is not None:

@@ -8,17 +8,17 @@ from pathlib import Path
 
 from joblib import cpu_count
 
-from maple_gym.core.cache import in_turn
 from maple_gym.core.errors import InputError, check_count, import_extra
-from maple_gym.workflows.display import Display
-from maple_gym.workflows.study.export import check_minari, export
+from maple_gym.core.system.cache import in_turn
+from maple_gym.workflows.progress import ProgressDisplay
+from maple_gym.workflows.study.config import Study
 from maple_gym.workflows.study.inputs import Installed, changed_file
+from maple_gym.workflows.study.output.export import check_minari, export
+from maple_gym.workflows.study.output.report import write_csv, write_report
+from maple_gym.workflows.study.output.summary import Row, Section, rows_of, sections_of
 from maple_gym.workflows.study.planning import runs_of
-from maple_gym.workflows.study.report import write_csv, write_report
 from maple_gym.workflows.study.runs import Outcome, Run
 from maple_gym.workflows.study.store import Store
-from maple_gym.workflows.study.study import Study
-from maple_gym.workflows.study.summary import Row, Section, rows_of, sections_of
 from maple_gym.workflows.study.workers import on_a_cluster, on_this_machine
 
 
@@ -72,7 +72,7 @@ def bench(
         import_extra("distributed", "dask")
     if minari:
         check_minari()
-    path, store, display = Path(study_file), Store(Path(out)), Display(quiet)
+    path, store, display = Path(study_file), Store(Path(out)), ProgressDisplay(quiet)
     study = Study.read(path)
     runs = runs_of(study, path.parent)
 
@@ -118,7 +118,11 @@ def _reusable(runs: Sequence[Run], store: Store) -> tuple[dict[str, Outcome], Co
 
 
 def _perform(
-    runs: Sequence[Run], store: Store, jobs: int | None, scheduler: str | None, display: Display
+    runs: Sequence[Run],
+    store: Store,
+    jobs: int | None,
+    scheduler: str | None,
+    display: ProgressDisplay,
 ) -> dict[str, Outcome]:
     """Return the outcomes by key, without their exchanges."""
     jobs = min(jobs or cpu_count(), max(len(runs), 2))

@@ -7,7 +7,7 @@ from pathlib import Path
 from maple_gym.envs.routing.maps.named import DOWNLOADS
 from maple_gym.envs.routing.maps.sources import find_source
 from maple_gym.language import DEFAULT_MODEL, fetch
-from maple_gym.workflows.study.study import Study
+from maple_gym.workflows.study.config import Study
 
 
 def download(

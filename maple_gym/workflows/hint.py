@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from maple_gym.core.files import PathLike, check_new
+from maple_gym.core.system.files import PathLike, check_new
 from maple_gym.envs.maintenance import machine
 from maple_gym.hints import Dynamics, Histories, Problem, Trait, learn_dynamics
 from maple_gym.hints.em import Noise

@@ -9,15 +9,16 @@ from typing import Self
 import numpy as np
 
 from maple_gym.core.arrays import Floats
+from maple_gym.core.capabilities import plans_quickly
 from maple_gym.core.concept import Weights, weight_vector
 from maple_gym.core.errors import InputError
 from maple_gym.core.task import Task
 from maple_gym.core.trajectory import Start, Trajectory, distinct
 from maple_gym.preferences.feedback import Feedback, Query
+from maple_gym.preferences.inference.likelihoods import Differences
 from maple_gym.preferences.learner import Maple
-from maple_gym.preferences.likelihood import Differences
-from maple_gym.preferences.pool import Pool, draw_pool, draw_unrelated, task_pool
-from maple_gym.preferences.simulated import TIE, SimulatedTeacher
+from maple_gym.preferences.queries.pool import Pool, draw_pool, draw_unrelated, task_pool
+from maple_gym.preferences.teachers.simulated import TIE, SimulatedTeacher
 
 Judge = Weights | Callable[[Trajectory], float]  # or any other utility
 UNSEEN = 1  # the seed of the test pairs; every learner's pool has 0
@@ -60,11 +61,11 @@ class Yardstick:
         return [group[int(self._utilities(judge, group).argmax())] for group in self._alternatives]
 
     def plans_for(self, judge: Judge) -> bool:
-        return self.task.starts_a_question >= 1 and not callable(judge)
+        return plans_quickly(self.task) and not callable(judge)
 
     @cached_property
     def starts(self) -> list[Start]:
-        if self.task.starts_a_question < 1:
+        if not plans_quickly(self.task):
             return [group[0].start for group in self._alternatives]
         rng = np.random.default_rng(UNSEEN)
         return [self.task.random_start(rng) for _ in range(PLANNED_STARTS)]
@@ -72,7 +73,7 @@ class Yardstick:
     @cached_property
     def _alternatives(self) -> Sequence[Sequence[Trajectory]]:
         rng = np.random.default_rng(UNSEEN)
-        if self.task.starts_a_question < 1:
+        if not plans_quickly(self.task):
             return (self.pool if self.same_start else draw_pool(self.task, rng)).groups
         return [distinct(self.task.alternatives(start, rng)) for start in self.starts]
 

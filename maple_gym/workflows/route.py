@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, cast
 
 from maple_gym.core.concept import Weights, stated_weights
-from maple_gym.core.files import PathLike, check_new, write_picture, write_text
+from maple_gym.core.system.files import PathLike, check_new, write_picture, write_text
 from maple_gym.envs.routing.env import OSMRoutingEnv
 from maple_gym.envs.routing.export import geojson, gpx
 from maple_gym.envs.routing.task import QUICKEST, RoutingTask
-from maple_gym.workflows.carried import check_either, options_for, scorable_part
+from maple_gym.workflows.saved_options import check_either, options_for, scorable_part
 
 FORMATS = (".geojson", ".json", ".gpx", ".png")
 

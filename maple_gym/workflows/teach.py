@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from maple_gym.core.errors import InputError
-from maple_gym.core.files import sole_writer
+from maple_gym.core.system.files import sole_writer
 from maple_gym.language import DEFAULT_MODEL, LanguageModel
-from maple_gym.preferences.files import read_preference
 from maple_gym.preferences.learner import Maple
-from maple_gym.workflows.carried import check_scorable, options_for
-from maple_gym.workflows.environments import make_single, spec_of
-from maple_gym.workflows.lesson import Page
+from maple_gym.preferences.storage.files import read_preference
+from maple_gym.workflows.saved_options import check_scorable, options_for
+from maple_gym.workflows.teaching.session import Page
+from maple_gym.wrappers.factory import make_single, spec_of
 
 
 def teach(

@@ -9,32 +9,32 @@ from typing import Any
 
 from maple_gym import agents
 from maple_gym.agents.devices import one_thread
-from maple_gym.agents.distillation import legend_for
+from maple_gym.agents.distillation.dagger import legend_for
 from maple_gym.agents.factory import check_spaces
-from maple_gym.core.advice import Adviser
+from maple_gym.core.capabilities import Adviser, supports
 from maple_gym.core.concept import Weights, named, weight_vector
-from maple_gym.core.devices import check_device
 from maple_gym.core.errors import InputError, check_choice, check_count, check_share
-from maple_gym.core.files import atomic_write, write_text
-from maple_gym.core.task import task_of
+from maple_gym.core.stack import task_of
+from maple_gym.core.system.devices import check_device
+from maple_gym.core.system.files import atomic_write, write_text
 from maple_gym.language import DEFAULT_MODEL, LanguageModel, model_named
 from maple_gym.language.hub import running_on
 from maple_gym.preferences.feedback import Feedback, Query, Teacher, check_text
 from maple_gym.preferences.learner import Maple
 from maple_gym.preferences.methods import METHODS
-from maple_gym.preferences.simulated import SimulatedTeacher
-from maple_gym.preferences.terminal import TerminalTeacher
-from maple_gym.workflows.carried import check_scorable, options_for
-from maple_gym.workflows.display import Display
-from maple_gym.workflows.environments import make_batch, make_single, spec_of
-from maple_gym.workflows.evaluation import evaluate
-from maple_gym.workflows.folder import RunFolder
-from maple_gym.workflows.learning_curve import LearningCurve
-from maple_gym.workflows.lesson import Page
-from maple_gym.workflows.report import Outcome, write_report
-from maple_gym.workflows.verdict import verdict_on
+from maple_gym.preferences.teachers.simulated import SimulatedTeacher
+from maple_gym.preferences.teachers.terminal import TerminalTeacher
+from maple_gym.workflows.evaluation import evaluate, planner_names
+from maple_gym.workflows.progress import ProgressDisplay
+from maple_gym.workflows.saved_options import check_scorable, options_for
+from maple_gym.workflows.teaching.session import Page
+from maple_gym.workflows.training.folder import RunFolder
+from maple_gym.workflows.training.learning_curve import LearningCurve
+from maple_gym.workflows.training.report import Outcome, write_report
+from maple_gym.workflows.training.verdict import verdict_on
 from maple_gym.wrappers import LearnedReward
 from maple_gym.wrappers.added import with_added_concepts
+from maple_gym.wrappers.factory import make_batch, make_single, spec_of
 
 
 def train(
@@ -81,7 +81,7 @@ def train(
     if sum(one is not None for one in (simulate, teacher, page)) > 1:
         raise InputError("Choose either a simulated person or a teacher.")
 
-    display, folder = Display(quiet), RunFolder(Path(out))
+    display, folder = ProgressDisplay(quiet), RunFolder(Path(out))
     folder.check_usable()
     options = options_for(spec_of(env_id).id, options, preference)
     display.say(f"Preparing {env_id}{f' with {options}' if options else ''}...")
@@ -147,7 +147,7 @@ def train(
         display.say("Evaluating...")
         evaluation = evaluate(trained, unseen, learner.weights, true, seed=seed)
         advice = distilled = None
-        if isinstance(task, Adviser):
+        if supports(task, Adviser):
             display.say("Working out advice...")
             advice = task.advise(learner.weights, seed)
             write_text(folder.advice, advice.as_csv())
@@ -156,7 +156,7 @@ def train(
             distilled = agents.distil(trained, env, learner, seed=seed)
             write_text(folder.rules, f"{distilled}\n")
         steps = trained.num_timesteps
-        planner = task.planner_names[0] if task.has_planner else None
+        planner = next(iter(planner_names(task)), None)
         verdict = verdict_on(evaluation, learner.weights, planner, steps, recipe.steps)
         outcome = Outcome(
             learner, true, agent, steps, curve.points, evaluation, verdict, advice, distilled
@@ -174,7 +174,7 @@ def _begin(
     model: LanguageModel,
     seed: int,
     folder: RunFolder,
-    display: Display,
+    display: ProgressDisplay,
 ) -> Maple:
     if folder.preference.exists():
         learner = Maple.load(folder.preference, env, model=model)
@@ -194,7 +194,7 @@ def _question(
     questions: int,
     regret: float | None,
     folder: RunFolder,
-    display: Display,
+    display: ProgressDisplay,
 ) -> None:
     left = max(questions - len(learner.answers), 0)
     if teacher is None:  # a live bar would draw over the prompt

@@ -8,11 +8,11 @@ from scipy.spatial import KDTree
 
 from maple_gym import Feedback, SimulatedTeacher, agents
 from maple_gym.agents.deep_methods import DEEP_METHODS
-from maple_gym.agents.neural_reward import UNIT, NeuralReward
-from maple_gym.agents.novelty import Novelty
-from maple_gym.agents.ranking import choice_loss
-from maple_gym.agents.segments import offline_episodes, random_pairs
-from maple_gym.preferences.likelihood import bradley_terry
+from maple_gym.agents.reward_learning.ensemble import UNIT, NeuralReward
+from maple_gym.agents.reward_learning.exploration import Novelty
+from maple_gym.agents.reward_learning.ranking import choice_loss
+from maple_gym.agents.reward_learning.segments import offline_episodes, random_pairs
+from maple_gym.preferences.inference.likelihoods import bradley_terry
 from maple_gym.wrappers import LearnedReward
 
 

@@ -11,8 +11,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from maple_gym import InputError, MapleWarning, UnavailableError, agents
-from maple_gym.agents import graphs
-from maple_gym.core.devices import seeded
+from maple_gym.agents.fast import cuda_graphs as graphs
+from maple_gym.core.system.devices import seeded
 from tests.agents.conftest import NEEDS_GPU
 from tests.agents.test_parity import assert_same, build, pendulums, trained_pair
 from tests.own import Line

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from maple_gym import Concept, InputError, Maple, agents
-from maple_gym.agents.ranking import Ranked
+from maple_gym.agents.reward_learning.ranking import Ranked
 from maple_gym.core.rollout import rollout
 from maple_gym.wrappers import DenseReward, LearnedReward
 from tests.own import line

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier
 
 from maple_gym import InputError, agents, task_of
-from maple_gym.agents.distillation import legend_for
-from maple_gym.agents.rules import Rules
+from maple_gym.agents.distillation.dagger import legend_for
+from maple_gym.agents.distillation.rules import Rules
 from maple_gym.core.legend import Legend, Variable
 from maple_gym.wrappers import ObservedWeights
 from tests.own import line, pendulum
@@ -79,8 +79,8 @@ def test_continuous_actions_become_rules():
 
 
 def test_the_crops_rules_read_like_advice(monkeypatch):
-    monkeypatch.setattr("maple_gym.agents.distillation.ROUNDS", 1)
-    monkeypatch.setattr("maple_gym.agents.distillation.FEWEST_STARTS", 2)
+    monkeypatch.setattr("maple_gym.agents.distillation.dagger.ROUNDS", 1)
+    monkeypatch.setattr("maple_gym.agents.distillation.dagger.FEWEST_STARTS", 2)
     env = gym.make("DSSATCrop-v0")
     days, fed = (variable_of(env, words) for words in ("crop's age", "fertilizer"))
 

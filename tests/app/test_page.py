@@ -115,7 +115,7 @@ def test_a_whole_conversation_on_a_map(serve, visit, env, tmp_path, monkeypatch)
     press(page, "Finish")
     assert person.job.result(60).weights == pytest.approx(person.saved()["weights"])
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("maple_gym.envs.routing.task.RoutingTask.evaluation_starts", 3)
+    monkeypatch.setattr("maple_gym.workflows.evaluation.STARTS", 3)
     app([*command[1:], "--steps", "1"], standalone_mode=False)
     assert (tmp_path / "runs/my taste/policy.zip").exists()
 

@@ -119,7 +119,7 @@ def test_another_file_is_never_overwritten(serve, tmp_path):
 
 
 def test_training_asks_through_the_page(serve, tmp_path, monkeypatch):
-    monkeypatch.setattr("maple_gym.envs.homegrid.task.HomeGridTask.evaluation_starts", 3)
+    monkeypatch.setattr("maple_gym.workflows.evaluation.STARTS", 3)
     person = serve(job=partial(train, "HomeGrid-v0", tmp_path, questions=2, steps=1, quiet=True))
     person.do("begin", text="avoid walls")
     person.do("answer", choice="first")

@@ -3,7 +3,7 @@ import shutil
 import subprocess
 import sys
 
-from maple_gym.core.cache import PACKAGE, cached_json
+from maple_gym.core.system.cache import PACKAGE, cached_json
 
 # Prints a kernel's results for two signatures, and how many of them it had to compile.
 KERNELS = """
@@ -11,7 +11,7 @@ from maple_gym.core.probe import scaled
 print(scaled(2), scaled(0.5), sum(scaled.stats.cache_misses.values()))
 """
 PROBE = """
-from maple_gym.core.compiled import kernel
+from maple_gym.core.simulation.compiled import kernel
 from maple_gym.core.factor import FACTOR
 
 @kernel

@@ -4,7 +4,7 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from maple_gym.core.files import atomic_write, read_arrays, sole_writer, write_text
+from maple_gym.core.system.files import atomic_write, read_arrays, sole_writer, write_text
 
 
 def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):

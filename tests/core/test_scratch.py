@@ -4,7 +4,7 @@ import sys
 
 HOLDING = """
 import os
-from maple_gym.core.scratch import scratch_folder
+from maple_gym.core.system.scratch import scratch_folder
 
 folder = scratch_folder()
 if hasattr(os, "fork"):  # a worker that comes and goes must not release the folder

@@ -6,7 +6,7 @@ import pytest
 
 from maple_gym import Maple, MapleWarning, SimulatedTeacher, UnavailableError
 from maple_gym.language import Context, EncoderModel
-from maple_gym.preferences.pool import task_pool
+from maple_gym.preferences.queries.pool import task_pool
 
 
 @pytest.fixture

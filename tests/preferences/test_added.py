@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from maple_gym import Concept, Feedback, InputError, Maple, SimulatedTeacher, rollout, task_of
-from maple_gym.preferences.pool import task_pool
+from maple_gym.preferences.queries.pool import task_pool
 from maple_gym.workflows.train import train
 from maple_gym.wrappers import ContinuousActions, LearnedReward, WithConcepts
 from tests.fakes import KeywordModel
@@ -116,8 +116,10 @@ def test_it_is_saved_and_needs_its_function_only_to_score_more(env, learner, tmp
 
 
 def test_a_saved_preference_with_one_trains(tmp_path, monkeypatch):
-    monkeypatch.setattr("maple_gym.preferences.saved.model_named", lambda name: KeywordModel())
-    monkeypatch.setattr("maple_gym.core.simulator_task.SimulatorTask.evaluation_starts", 5)
+    monkeypatch.setattr(
+        "maple_gym.preferences.storage.schema.model_named", lambda name: KeywordModel()
+    )
+    monkeypatch.setattr("maple_gym.workflows.evaluation.STARTS", 5)
     learner = Maple(gym.make("HomeGrid-v0"), seed=0, model=KeywordModel())
     learner.add_concept(KITCHEN)
     learner.save(path := tmp_path / "preference.json")

@@ -4,9 +4,9 @@ import pytest
 from scipy import special
 
 from maple_gym import Concept, Decision, InputError, Maple, SimulatedTeacher, task_of
-from maple_gym.preferences import prior
-from maple_gym.preferences.likelihood import BradleyTerry, Differences, Options
-from maple_gym.preferences.posterior import sample_posterior
+from maple_gym.preferences.inference import priors as prior
+from maple_gym.preferences.inference.likelihoods import BradleyTerry, Differences, Options
+from maple_gym.preferences.inference.smc import sample_posterior
 from tests.preferences.test_posterior import BETA, PLAIN, agree, octant
 
 SAFE = {"safety": 1}

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from maple_gym import Feedback, InputError, Maple, MapleWarning, Query, SimulatedTeacher
-from maple_gym.preferences import packing
+from maple_gym.preferences.storage import packing
 from tests.own import line
 
 TEACHER = SimulatedTeacher({"avoid_walls": 1})

@@ -9,7 +9,7 @@ import pytest
 from maple_gym import Feedback, InputError, Maple, MapleWarning, Query, SimulatedTeacher, task_of
 from maple_gym.core.concept import weight_vector
 from maple_gym.preferences.methods import METHODS, Method
-from maple_gym.preferences.pool import task_pool
+from maple_gym.preferences.queries.pool import task_pool
 from maple_gym.workflows.metrics import Yardstick
 from tests.fakes import KeywordModel
 from tests.preferences.test_selection import trajectories

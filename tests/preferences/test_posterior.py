@@ -5,15 +5,15 @@ import pytest
 from scipy import special, stats
 from scipy.spatial.distance import cdist
 
-from maple_gym.preferences import prior
-from maple_gym.preferences.likelihood import (
+from maple_gym.preferences.inference import priors as prior
+from maple_gym.preferences.inference.likelihoods import (
     BradleyTerry,
     Differences,
-    Hesitant,
     Particles,
+    TieSkipLikelihood,
     bradley_terry,
 )
-from maple_gym.preferences.posterior import sample_posterior
+from maple_gym.preferences.inference.smc import sample_posterior
 
 BETA = 15
 PLAIN, TEN = np.zeros(3, bool), np.ones(10, bool)
@@ -90,13 +90,15 @@ def drawn(belief, count, rng):
     noise = rng.standard_normal((belief.centres.shape[1], count))
     components = rng.choice(len(belief.shares), count, p=belief.shares)
     weights = belief.weights(noise + belief.centres[components].T)
-    return Particles(weights, rng.standard_normal((Hesitant(TEN[: len(weights)]).traits, count)))
+    return Particles(
+        weights, rng.standard_normal((TieSkipLikelihood(TEN[: len(weights)]).traits, count))
+    )
 
 
 def answers_of(person, count, rng):
     size = len(person.weights)
     gaps = Differences(rng.normal(0, 0.15, (count, size)), np.zeros(count))
-    chances = np.array(Hesitant(TEN[:size]).probabilities(gaps, person))[..., 0]
+    chances = np.array(TieSkipLikelihood(TEN[:size]).probabilities(gaps, person))[..., 0]
     return gaps, np.array([rng.choice(4, p=row / row.sum()) for row in chances.T])
 
 
@@ -104,8 +106,10 @@ def test_a_hesitant_persons_chances_add_up_and_ignore_the_order():
     rng = np.random.default_rng(0)
     people = drawn(prior.sparse(PLAIN, ~PLAIN, None, []), 500, rng)
     gaps = Differences(rng.normal(0, 0.2, (20, 3)), rng.normal(0, 0.02, 20))
-    chances = np.array(Hesitant(~PLAIN).probabilities(gaps, people))
-    swapped = Hesitant(~PLAIN).probabilities(Differences(-gaps.concepts, -gaps.task_reward), people)
+    chances = np.array(TieSkipLikelihood(~PLAIN).probabilities(gaps, people))
+    swapped = TieSkipLikelihood(~PLAIN).probabilities(
+        Differences(-gaps.concepts, -gaps.task_reward), people
+    )
     assert chances.min() > 0
     np.testing.assert_allclose(chances.sum(axis=0), 1, atol=1e-5)
     np.testing.assert_allclose(chances[[1, 0, 2, 3]], swapped, atol=1e-9)
@@ -120,9 +124,12 @@ def test_the_default_model_against_importance_sampling(true):
     person = Particles(unit(np.array(true))[:, None], np.zeros((8, 1)))
     gaps, choices = answers_of(person, 12, rng)
     many = drawn(belief, 200_000, rng)
-    mass = np.array(Hesitant(~PLAIN).probabilities(gaps, many))[choices, np.arange(12)].prod(axis=0)
+    mass = np.array(TieSkipLikelihood(~PLAIN).probabilities(gaps, many))[
+        choices, np.arange(12)
+    ].prod(axis=0)
     runs = [
-        sample_posterior(belief, Hesitant(~PLAIN), gaps.rescaled(1), choices, rng) for _ in range(3)
+        sample_posterior(belief, TieSkipLikelihood(~PLAIN), gaps.rescaled(1), choices, rng)
+        for _ in range(3)
     ]
     agree(np.hstack([run.weights for run in runs]), many.weights.T, mass)
 
@@ -133,7 +140,9 @@ def test_in_ten_dimensions_the_truth_ranks_evenly_among_the_samples():
     for _ in range(60):
         person = drawn(belief, 1, rng)
         gaps, choices = answers_of(person, 30, rng)
-        samples = sample_posterior(belief, Hesitant(TEN), gaps.rescaled(1), choices, rng).weights
+        samples = sample_posterior(
+            belief, TieSkipLikelihood(TEN), gaps.rescaled(1), choices, rng
+        ).weights
         below, level = ((samples - person.weights < gap).mean(axis=1) for gap in (-1e-6, 1e-6))
         ranks += list(rng.uniform(below, level))
     assert np.mean(np.abs(np.array(ranks) - 0.5) < 0.45) == pytest.approx(0.9, abs=0.04)

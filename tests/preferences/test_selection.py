@@ -8,8 +8,8 @@ from scipy import special, stats
 
 from maple_gym import Feedback, Maple, Trajectory
 from maple_gym.preferences import success_rates
-from maple_gym.preferences.pool import MOST_PAIRS, Pool, supplied_pool
-from maple_gym.preferences.selection import (
+from maple_gym.preferences.queries.pool import MOST_PAIRS, Pool, supplied_pool
+from maple_gym.preferences.queries.rules import (
     duel_chances,
     information_gain,
     oracle_guided,

@@ -6,7 +6,7 @@ from sklearn.linear_model import LinearRegression
 
 from maple_gym import Feedback, InputError, Maple, SimulatedTeacher, TerminalTeacher
 from maple_gym.core.instructions import Person
-from maple_gym.preferences.pool import draw_pool, task_pool
+from maple_gym.preferences.queries.pool import draw_pool, task_pool
 
 TRUE = {"safety": 2, "scenic": 1}
 

@@ -12,10 +12,10 @@ import pytest
 from maple_gym import Concept, Feedback, InputError, Maple, MapleWarning, task_of
 from maple_gym.app.arguments import parse_options
 from maple_gym.workflows.advise import advise
-from maple_gym.workflows.carried import options_for
 from maple_gym.workflows.route import route
+from maple_gym.workflows.saved_options import options_for
+from maple_gym.workflows.teaching.views import training_command
 from maple_gym.workflows.train import train
-from maple_gym.workflows.views import training_command
 from maple_gym.wrappers import WithConcepts
 from tests.farms import experiment
 from tests.own import UPRIGHT

@@ -9,8 +9,8 @@ import pytest
 
 from maple_gym import InputError, check_env
 from maple_gym.envs.homegrid.env import HomeGridEnv, HomeGridVectorEnv
-from maple_gym.workflows import contracts
-from maple_gym.workflows.conformance import ConformanceError
+from maple_gym.testing import checks as contracts
+from maple_gym.testing.conformance import ConformanceError
 from tests.own import Line, line, pendulum
 
 OURS = [key for key, spec in gym.registry.items() if str(spec.entry_point).startswith("maple_gym")]

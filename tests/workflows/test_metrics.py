@@ -6,7 +6,7 @@ import pytest
 
 from maple_gym import Maple, SimulatedTeacher, task_of
 from maple_gym.core.concept import weight_vector
-from maple_gym.preferences.pool import task_pool
+from maple_gym.preferences.queries.pool import task_pool
 from maple_gym.workflows.metrics import SuccessRates, Yardstick
 from tests.fakes import KeywordModel
 

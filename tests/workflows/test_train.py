@@ -5,8 +5,8 @@ from filelock import FileLock
 from stable_baselines3 import PPO
 
 from maple_gym import Feedback, InputError, Maple
-from maple_gym.workflows.learning_curve import LearningCurve
 from maple_gym.workflows.train import train
+from maple_gym.workflows.training.learning_curve import LearningCurve
 
 ID = "OSMRouting-v0"
 TRUE = {"safety": 2, "scenic": 1}

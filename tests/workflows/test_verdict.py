@@ -1,8 +1,8 @@
 import pytest
 
 from maple_gym import Feedback, InputError, MapleWarning
-from maple_gym.workflows.learning_curve import LearningCurve
 from maple_gym.workflows.train import train
+from maple_gym.workflows.training.learning_curve import LearningCurve
 
 HOME = "HomeGrid-v0"
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from maple_gym.core.arrays import Bools, Floats
 from maple_gym.core.errors import InputError
-from maple_gym.core.single import SingleEnv
-from maple_gym.core.vector import BatchEnv
+from maple_gym.core.simulation.single import SingleEnv
+from maple_gym.core.simulation.vector import BatchEnv
 from maple_gym.envs.crop.options import Options
 from maple_gym.envs.crop.schedule import Order
 from maple_gym.envs.crop.simulator import CropSimulator

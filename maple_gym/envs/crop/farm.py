@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any
 
-from maple_gym.core.cache import code_digest, digest
+from maple_gym.core.system.cache import code_digest, digest
 from maple_gym.envs.crop.engines.folders import Folders, Job
 from maple_gym.envs.crop.engines.installation import Installation
 from maple_gym.envs.crop.engines.outputs import State, Summary

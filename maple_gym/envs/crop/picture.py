@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from maple_gym.core.arrays import Floats, Picture
 from maple_gym.core.drawing import LINES, pixels_of
-from maple_gym.envs.crop.story import Story
+from maple_gym.envs.crop.describe import Story
 
 RAIN = "#b9c6cf"
 DASHED = (0, (4, 2))

@@ -7,8 +7,8 @@ from itertools import combinations
 
 import numpy as np
 
-from maple_gym.core.cache import cached_json
 from maple_gym.core.concept import TYPICAL_DIFFERENCE, Concept
+from maple_gym.core.system.cache import cached_json
 from maple_gym.envs.crop.concepts import CONCEPTS
 from maple_gym.envs.crop.designs import Designs
 from maple_gym.envs.crop.farm import Farm

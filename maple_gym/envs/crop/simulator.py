@@ -10,10 +10,11 @@ from gymnasium import spaces
 
 from maple_gym.core.arrays import Bools, Floats, Picture
 from maple_gym.core.errors import InputError, MapleWarning, check_count
-from maple_gym.core.simulator import Batch
+from maple_gym.core.simulation.simulator import Batch
 from maple_gym.core.trajectory import Start
 from maple_gym.envs.crop.actions import Actions
 from maple_gym.envs.crop.baselines import expert_schedule
+from maple_gym.envs.crop.describe import Story
 from maple_gym.envs.crop.engines.choice import ENGINES, choose_engine
 from maple_gym.envs.crop.engines.installation import find_installation
 from maple_gym.envs.crop.engines.outputs import State
@@ -25,7 +26,6 @@ from maple_gym.envs.crop.options import Options
 from maple_gym.envs.crop.scales import concepts_at
 from maple_gym.envs.crop.schedule import Order, Schedule
 from maple_gym.envs.crop.starts import Position, position_at
-from maple_gym.envs.crop.story import Story
 from maple_gym.envs.crop.task import CropTask
 
 MOST_FIELDS = 1024  # each has up to two processes

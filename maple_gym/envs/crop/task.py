@@ -8,23 +8,23 @@ import numpy as np
 
 from maple_gym.core.advice import Advice, Bonus
 from maple_gym.core.arrays import Floats, Picture
-from maple_gym.core.cache import cached_json, digest
+from maple_gym.core.capabilities import PlannerKind, named_or_numbered
 from maple_gym.core.concept import Weights, weight_vector
 from maple_gym.core.instructions import Instructions
 from maple_gym.core.legend import Legend
 from maple_gym.core.options import changed_as_json
-from maple_gym.core.simulator import check_single
-from maple_gym.core.task import named_or_numbered
+from maple_gym.core.simulation.simulator import check_single
+from maple_gym.core.system.cache import cached_json, digest
 from maple_gym.core.trajectory import Start, Trajectory
 from maple_gym.envs.crop.advice import advice_for, farm_to_advise
 from maple_gym.envs.crop.baselines import expert_schedules
+from maple_gym.envs.crop.describe import Story
 from maple_gym.envs.crop.field import grow
 from maple_gym.envs.crop.inputs.record import LONGEST_SEASON
 from maple_gym.envs.crop.legend import legend_for
 from maple_gym.envs.crop.planner import Extra, Planner
 from maple_gym.envs.crop.schedule import Schedule
 from maple_gym.envs.crop.starts import Position, position_at
-from maple_gym.envs.crop.story import Story
 from maple_gym.envs.crop.training import training_for
 
 if TYPE_CHECKING:
@@ -39,11 +39,10 @@ class CropTask:
 
     id = "DSSATCrop-v0"
     instructions = Instructions.beside(__file__)
-    starts_a_question = 0.25  # each takes DSSAT over half a second
+    has_fast_planner = False  # a plan takes DSSAT about a second
     has_planner = True
     replays = False
-    planner_names = ("hindsight", "hindsight, true")
-    evaluation_starts = 30  # a plan takes about a second
+    planner_kind: PlannerKind = "hindsight"
 
     def __init__(self, simulator: "CropSimulator") -> None:
         self._simulator, self._farm = simulator, simulator.farm

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from maple_gym.core.arrays import Bools, Ints, Records
-from maple_gym.core.compiled import kernel, leaf_kernel
-from maple_gym.core.simulator import Batch
-from maple_gym.core.streams import random_below
+from maple_gym.core.simulation.compiled import kernel, leaf_kernel
+from maple_gym.core.simulation.simulator import Batch
+from maple_gym.core.simulation.streams import random_below
 from maple_gym.envs.homegrid import missions
 from maple_gym.envs.homegrid.concepts import ARRIVING, DEADLINE, PENALTY, PLACING, SCORES, STEP_COST
 from maple_gym.envs.homegrid.house import (

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from maple_gym.core.single import DiscreteEnv
-from maple_gym.core.vector import DiscreteBatchEnv
+from maple_gym.core.simulation.single import DiscreteEnv
+from maple_gym.core.simulation.vector import DiscreteBatchEnv
 from maple_gym.envs.homegrid.options import Options
 from maple_gym.envs.homegrid.simulator import HomeGridSimulator
 

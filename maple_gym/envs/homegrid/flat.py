@@ -3,7 +3,7 @@
 import numpy as np
 
 from maple_gym.core.arrays import Floats, Ints, Records
-from maple_gym.core.compiled import leaf_kernel
+from maple_gym.core.simulation.compiled import leaf_kernel
 from maple_gym.envs.homegrid import missions
 from maple_gym.envs.homegrid.concepts import ARRIVING, DEADLINE, OFFENDS, PLACING
 from maple_gym.envs.homegrid.dynamics import HAND, Home, ahead, bin_at, held, is_shut

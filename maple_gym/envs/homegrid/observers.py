@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from maple_gym.core.arrays import Records
-from maple_gym.core.compiled import bind
+from maple_gym.core.simulation.compiled import bind
 from maple_gym.envs.homegrid import flat, view, words
 
 

@@ -13,10 +13,10 @@ from maple_gym.core.arrays import Floats, Picture
 from maple_gym.core.drawing import LINES
 from maple_gym.envs.homegrid import missions, scene
 from maple_gym.envs.homegrid.art import INK, MASTER, WHITE, tile
+from maple_gym.envs.homegrid.describe import Story
 from maple_gym.envs.homegrid.dynamics import HAND, Home
 from maple_gym.envs.homegrid.house import BINS, HEIGHT, OBJECTS, WIDTH, position
 from maple_gym.envs.homegrid.missions import NONE
-from maple_gym.envs.homegrid.story import Story
 
 CELL = MASTER // 2  # pixels
 LANE, LINE_OF_TEXT = 0.2, 0.5

@@ -3,7 +3,7 @@
 import numpy as np
 
 from maple_gym.core.arrays import Floats, Ints, Records
-from maple_gym.core.compiled import kernel, leaf_kernel
+from maple_gym.core.simulation.compiled import kernel, leaf_kernel
 from maple_gym.envs.homegrid import missions
 from maple_gym.envs.homegrid.concepts import DEADLINE, SCORES, STEP_COST
 from maple_gym.envs.homegrid.dynamics import HAND, Home, accomplished, act, held

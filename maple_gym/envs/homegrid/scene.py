@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from maple_gym.core.arrays import Picture, Records
-from maple_gym.core.compiled import kernel, leaf_kernel
+from maple_gym.core.simulation.compiled import kernel, leaf_kernel
 from maple_gym.envs.homegrid import missions
 from maple_gym.envs.homegrid.art import tile
 from maple_gym.envs.homegrid.concepts import DEADLINE

@@ -7,19 +7,19 @@ import numpy as np
 from gymnasium import spaces
 
 from maple_gym.core.arrays import Bools, Ints, Picture, Records
-from maple_gym.core.compiled import bind
 from maple_gym.core.errors import InputError, check_choice, check_count
-from maple_gym.core.simulator import Batch
-from maple_gym.core.streams import new_stream
+from maple_gym.core.simulation.compiled import bind
+from maple_gym.core.simulation.simulator import Batch
+from maple_gym.core.simulation.streams import new_stream
 from maple_gym.core.trajectory import Start
 from maple_gym.envs.homegrid import dynamics
 from maple_gym.envs.homegrid.concepts import CONCEPTS, DEADLINE
+from maple_gym.envs.homegrid.describe import Story
 from maple_gym.envs.homegrid.house import ACTIONS
 from maple_gym.envs.homegrid.missions import SENTENCES
 from maple_gym.envs.homegrid.observers import observer
 from maple_gym.envs.homegrid.options import Options, mission_names, mission_numbers
 from maple_gym.envs.homegrid.starts import KEYS, home_at, start_of
-from maple_gym.envs.homegrid.story import Story
 from maple_gym.envs.homegrid.task import HomeGridTask
 
 _SENTENCES = np.array(SENTENCES, object)

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from maple_gym.core.arrays import Floats, Picture
+from maple_gym.core.capabilities import named_or_numbered
 from maple_gym.core.concept import Weights, weight_vector
 from maple_gym.core.instructions import Instructions
 from maple_gym.core.legend import Legend
 from maple_gym.core.options import changed_as_json
-from maple_gym.core.simulator_task import SimulatorTask
-from maple_gym.core.task import named_or_numbered
+from maple_gym.core.simulation.task import SimulatorTask
 from maple_gym.core.trajectory import Start, Trajectory
 from maple_gym.envs.homegrid.concepts import CONCEPTS
+from maple_gym.envs.homegrid.describe import Story
 from maple_gym.envs.homegrid.legend import LEGEND
 from maple_gym.envs.homegrid.planner import best_actions
 from maple_gym.envs.homegrid.starts import home_at, start_of
-from maple_gym.envs.homegrid.story import Story
 
 if TYPE_CHECKING:
     from maple_gym.envs.homegrid.simulator import HomeGridSimulator

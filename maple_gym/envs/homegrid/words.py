@@ -8,7 +8,7 @@ from itertools import compress
 import numpy as np
 
 from maple_gym.core.arrays import Records
-from maple_gym.core.compiled import bind
+from maple_gym.core.simulation.compiled import bind
 from maple_gym.envs.homegrid import view
 from maple_gym.envs.homegrid.concepts import DEADLINE
 from maple_gym.envs.homegrid.house import BINS, FIXTURES, FLOORING, MOVES, OBJECTS, OPENERS

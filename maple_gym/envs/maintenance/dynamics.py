@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from maple_gym.core.arrays import Bools, Floats, Ints, Records
-from maple_gym.core.compiled import kernel
-from maple_gym.core.simulator import Batch
-from maple_gym.core.streams import random_below
+from maple_gym.core.simulation.compiled import kernel
+from maple_gym.core.simulation.simulator import Batch
+from maple_gym.core.simulation.streams import random_below
 from maple_gym.envs.maintenance.machine import STEPS
 
 # A machine's stream is its luck. Each step takes one draw, so that a start can be replayed, and two

@@ -3,8 +3,8 @@
 from typing import Any
 
 from maple_gym.core.arrays import Bools
-from maple_gym.core.single import DiscreteEnv
-from maple_gym.core.vector import DiscreteBatchEnv
+from maple_gym.core.simulation.single import DiscreteEnv
+from maple_gym.core.simulation.vector import DiscreteBatchEnv
 from maple_gym.envs.maintenance.simulator import MaintenanceSimulator
 
 

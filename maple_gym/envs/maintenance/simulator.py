@@ -8,8 +8,8 @@ from gymnasium import spaces
 
 from maple_gym.core.arrays import Bools, Floats, Picture, Records
 from maple_gym.core.errors import InputError, check_choice, check_count
-from maple_gym.core.simulator import Batch
-from maple_gym.core.streams import new_stream
+from maple_gym.core.simulation.simulator import Batch
+from maple_gym.core.simulation.streams import new_stream
 from maple_gym.core.trajectory import Start
 from maple_gym.envs.maintenance import dynamics
 from maple_gym.envs.maintenance.machine import ACTIONS, CONCEPTS, STATES, STEPS, checked_kernel

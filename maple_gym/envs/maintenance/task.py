@@ -7,11 +7,11 @@ import numpy as np
 
 from maple_gym.core.arrays import Ints, Picture
 from maple_gym.core.bellman import action_values
+from maple_gym.core.capabilities import named_or_numbered
 from maple_gym.core.concept import Weights, weight_vector
 from maple_gym.core.instructions import Instructions
 from maple_gym.core.legend import Legend, Variable
-from maple_gym.core.simulator_task import SimulatorTask
-from maple_gym.core.task import named_or_numbered
+from maple_gym.core.simulation.task import SimulatorTask
 from maple_gym.core.trajectory import Start, Trajectory
 from maple_gym.envs.maintenance.dynamics import follow
 from maple_gym.envs.maintenance.machine import ACTIONS, AMOUNTS, CONCEPTS, FAILED, STATES, STEPS
@@ -48,7 +48,7 @@ class MaintenanceTask(SimulatorTask["MaintenanceSimulator"]):
     data = ""
     legend = LEGEND
     instructions = Instructions("A machine wears as it runs, and may be stopped for maintenance.")
-    planner_names = ("planner", "planner, true")
+    planner_kind = "expected"
 
     def __init__(self, simulator: "MaintenanceSimulator") -> None:
         super().__init__(simulator)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from maple_gym.core.arrays import Bools, Floats, Ints, Records
-from maple_gym.core.compiled import leaf_kernel
 from maple_gym.core.concept import TYPICAL_DIFFERENCE
-from maple_gym.core.simulator import Batch
-from maple_gym.core.streams import random_below
+from maple_gym.core.simulation.compiled import leaf_kernel
+from maple_gym.core.simulation.simulator import Batch
+from maple_gym.core.simulation.streams import random_below
 from maple_gym.envs.routing.concepts import CONCEPTS, TIME
 from maple_gym.envs.routing.trips import Network
 

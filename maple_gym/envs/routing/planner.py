@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from maple_gym.core.arrays import Floats, Ints
-from maple_gym.core.compiled import kernel, leaf_kernel
+from maple_gym.core.simulation.compiled import kernel, leaf_kernel
 from maple_gym.envs.routing.concepts import TIME
 from maple_gym.envs.routing.dynamics import CONCEPT_COUNT, list_exits
 from maple_gym.envs.routing.maps.queue import new_queue, pop, push

@@ -7,10 +7,10 @@ import numpy as np
 from gymnasium import spaces
 
 from maple_gym.core.arrays import Bools, Floats, Ints, Picture, Records
-from maple_gym.core.compiled import bind
 from maple_gym.core.errors import InputError, check_count
-from maple_gym.core.simulator import Batch
-from maple_gym.core.streams import new_stream
+from maple_gym.core.simulation.compiled import bind
+from maple_gym.core.simulation.simulator import Batch
+from maple_gym.core.simulation.streams import new_stream
 from maple_gym.core.trajectory import Start
 from maple_gym.envs.routing import dynamics
 from maple_gym.envs.routing.options import Options

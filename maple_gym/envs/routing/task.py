@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from maple_gym.core.arrays import Picture
+from maple_gym.core.capabilities import named_or_numbered
 from maple_gym.core.concept import Weights, weight_vector
 from maple_gym.core.instructions import Instructions
 from maple_gym.core.legend import Legend
 from maple_gym.core.options import changed_as_json
-from maple_gym.core.simulator_task import SimulatorTask
-from maple_gym.core.task import named_or_numbered
+from maple_gym.core.simulation.task import SimulatorTask
 from maple_gym.core.trajectory import Start, Trajectory
 from maple_gym.envs.routing.concepts import CONCEPTS
 from maple_gym.envs.routing.legend import legend_for

@@ -22,9 +22,9 @@ from typing import Any
 
 from platformdirs import user_cache_dir
 
-from maple_gym.core.cache import PACKAGE, cache_folder, digest
-from maple_gym.core.scratch import PREFIX
-from maple_gym.workflows.study.places import place_for
+from maple_gym.core.system.cache import PACKAGE, cache_folder, digest
+from maple_gym.core.system.scratch import PREFIX
+from maple_gym.workflows.study.environments import place_for
 from maple_gym.workflows.study.sources import INSTALLED, forget, is_users, strings_in
 
 READING = frozenset(("open", "sqlite3.connect", "os.listdir", "os.scandir"))

@@ -5,15 +5,20 @@ from contextlib import closing
 from itertools import product
 from pathlib import Path
 
-from maple_gym.core.task import task_of
+from maple_gym.core.stack import task_of
 from maple_gym.language.hub import identity
-from maple_gym.workflows.study.catalogue import home_of, method_named, person_for, teacher_named
+from maple_gym.workflows.study.config import Environment, Method, Study
+from maple_gym.workflows.study.environments import data_digest, environment_source, make_environment
 from maple_gym.workflows.study.inputs import watching
-from maple_gym.workflows.study.performing import pauses, run_source
-from maple_gym.workflows.study.places import data_digest, environment_source, make_environment
+from maple_gym.workflows.study.methods.catalogue import (
+    home_of,
+    method_named,
+    person_for,
+    teacher_named,
+)
+from maple_gym.workflows.study.runner import pauses, run_source
 from maple_gym.workflows.study.runs import Run
 from maple_gym.workflows.study.sources import searching, source_digest
-from maple_gym.workflows.study.study import Environment, Method, Study
 
 
 def runs_of(study: Study, folder: Path) -> list[Run]:

@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, JsonValue
 
-from maple_gym.core.cache import digest
 from maple_gym.core.instructions import Person
-from maple_gym.preferences.saved import SavedTrajectory
-from maple_gym.workflows.study.study import Entry, Environment, Method, Model
+from maple_gym.core.system.cache import digest
+from maple_gym.preferences.storage.schema import SavedTrajectory
+from maple_gym.workflows.study.config import Entry, Environment, Method, Model
 
 # By their columns in results.csv.
 METRICS = {

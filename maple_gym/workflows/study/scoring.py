@@ -9,16 +9,16 @@ import numpy as np
 from maple_gym.core.errors import InputError
 from maple_gym.core.rollout import rollout
 from maple_gym.core.trajectory import Trajectory
-from maple_gym.preferences.taste import Taste
+from maple_gym.preferences.teachers.true_utility import TrueUtility
 from maple_gym.workflows.metrics import Judge, Yardstick
+from maple_gym.workflows.study.methods.trial import Estimate, Trial
 from maple_gym.workflows.study.runs import Score
-from maple_gym.workflows.study.trial import Estimate, Trial
 
 
 class Examiner:
     """For one person. `unseen` is the environment of the yardstick's task."""
 
-    def __init__(self, yardstick: Yardstick, unseen: gym.Env[Any, Any], taste: Taste) -> None:
+    def __init__(self, yardstick: Yardstick, unseen: gym.Env[Any, Any], taste: TrueUtility) -> None:
         self._yardstick, self._unseen, self._taste = yardstick, unseen, taste
         self._utility = lru_cache(maxsize=4096)(taste.utility)
 
@@ -47,7 +47,9 @@ class Examiner:
 
     @cached_property
     def _best_return(self) -> float:
-        """The planner knows nothing of a quirk, so then one of its alternatives may be better."""
-        judges: list[Judge] = [self._taste.weights] + [self._utility] * bool(self._taste.quirk)
+        """The planner knows nothing of a hidden reward, so an alternative may be better."""
+        judges: list[Judge] = [self._taste.weights] + [self._utility] * bool(
+            self._taste.hidden_reward
+        )
         returns = [[self._utility(one) for one in self._yardstick.choices(j)] for j in judges]
         return float(np.max(returns, axis=0).mean())

@@ -16,8 +16,8 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import NamedTuple
 
-from maple_gym.core.cache import digest
 from maple_gym.core.errors import InputError
+from maple_gym.core.system.cache import digest
 
 OURS = "maple_gym"
 INSTALLED = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from maple_gym.core.cache import digest
 from maple_gym.core.errors import InputError
-from maple_gym.core.files import check_folder, sole_writer, write_text
+from maple_gym.core.system.cache import digest
+from maple_gym.core.system.files import check_folder, sole_writer, write_text
 from maple_gym.workflows.study.runs import Outcome, Run
 
 

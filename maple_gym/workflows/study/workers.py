@@ -14,7 +14,7 @@ from joblib import Parallel, delayed, parallel_config
 from joblib.externals.loky import process_executor
 
 from maple_gym.core.errors import UnavailableError, import_extra, root_cause
-from maple_gym.workflows.study.performing import perform
+from maple_gym.workflows.study.runner import perform
 from maple_gym.workflows.study.runs import Outcome, Run
 
 Finished = Iterator[tuple[Run, Outcome]]

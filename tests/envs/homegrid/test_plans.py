@@ -4,7 +4,7 @@ import pytest
 
 from maple_gym import task_of
 from maple_gym.core.concept import random_weights
-from maple_gym.core.simulator import Batch
+from maple_gym.core.simulation.simulator import Batch
 from maple_gym.envs.homegrid import dynamics
 from maple_gym.envs.homegrid.starts import home_at
 from tests.homes import COUNTERTOP, STOVE, start

@@ -1,8 +1,8 @@
 import pytest
 
 from maple_gym import InputError
+from maple_gym.workflows.study.config import Study
 from maple_gym.workflows.study.planning import runs_of
-from maple_gym.workflows.study.study import Study
 from tests.test_package import ROOT
 
 

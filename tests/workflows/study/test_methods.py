@@ -72,7 +72,7 @@ def test_the_metrics_of_the_true_weights_and_of_a_policy_that_stands_still(desk)
 @pytest.mark.parametrize("pairs", ["same-start", "unrelated"])
 def test_questions_share_a_start_unless_the_study_says_otherwise(desk, pairs, monkeypatch):
     for name in ("CLONING_UPDATES", "DPO_UPDATES"):
-        monkeypatch.setattr(f"maple_gym.agents.offline.{name}", 1)
+        monkeypatch.setattr(f"maple_gym.agents.direct.offline.{name}", 1)
     desk.write('["b-rex", "dpo"]', pairs=f'"{pairs}"', seeds=1).run()
     for file in (desk.out / "runs").iterdir():
         shown = [

@@ -13,7 +13,7 @@ from scipy import stats
 from maple_gym import MapleError, task_of
 from maple_gym.app.cli import app
 from maple_gym.core.concept import weight_vector
-from maple_gym.workflows.study.summary import interquartile_mean
+from maple_gym.workflows.study.output.summary import interquartile_mean
 from tests.test_package import ROOT
 
 

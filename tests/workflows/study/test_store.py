@@ -4,9 +4,9 @@ from importlib import import_module
 import pytest
 
 from maple_gym import InputError
-from maple_gym.core.files import sole_writer
+from maple_gym.core.system.files import sole_writer
+from maple_gym.workflows.study.config import Study
 from maple_gym.workflows.study.planning import runs_of
-from maple_gym.workflows.study.study import Study
 from tests.test_package import ROOT
 
 pytestmark = pytest.mark.usefixtures("no_figures")

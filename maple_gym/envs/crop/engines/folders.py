@@ -8,7 +8,7 @@ from contextlib import suppress
 from multiprocessing.util import Finalize
 from pathlib import Path
 
-from maple_gym.core.scratch import scratch_folder
+from maple_gym.core.system.scratch import scratch_folder
 from maple_gym.envs.crop.engines.installation import Installation
 from maple_gym.envs.crop.inputs.site import Site
 from maple_gym.envs.crop.inputs.text import ENCODING

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from maple_gym.core.errors import InputError
-from maple_gym.core.files import check_file
+from maple_gym.core.system.files import check_file
 
 LARGEST_MB, MOST_LINES = 64, 200_000  # which is five centuries of weather
 # DSSAT counts columns in bytes, and this keeps one character a byte, whatever the file was in.

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
-from maple_gym.core.cache import cache_folder, code_digest, digest, in_turn
 from maple_gym.core.errors import MapleWarning
-from maple_gym.core.files import check_file
+from maple_gym.core.system.cache import cache_folder, code_digest, digest, in_turn
+from maple_gym.core.system.files import check_file
 from maple_gym.envs.routing.maps.geometry import Box
 from maple_gym.envs.routing.maps.roadmap import RoadMap
 from maple_gym.envs.routing.maps.sources import file_digest, find_source

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from maple_gym.core.arrays import Bools, Floats, Ints
-from maple_gym.core.compiled import kernel
+from maple_gym.core.simulation.compiled import kernel
 from maple_gym.envs.routing.maps.restrictions import TurnRules
 from maple_gym.envs.routing.maps.roadmap import Graph, Segments
 from maple_gym.envs.routing.maps.rules import Control

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from maple_gym.core.cache import cache_folder, in_turn
 from maple_gym.core.errors import UnavailableError, root_cause
+from maple_gym.core.system.cache import cache_folder, in_turn
 
 
 class Download(NamedTuple):

@@ -7,7 +7,7 @@ number of entries, which puts the children of `i` at `2i` and `2i + 1`.
 import numpy as np
 
 from maple_gym.core.arrays import Ints
-from maple_gym.core.compiled import kernel, leaf_kernel
+from maple_gym.core.simulation.compiled import kernel, leaf_kernel
 
 
 @kernel

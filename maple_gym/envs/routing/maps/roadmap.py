@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from maple_gym.core.arrays import Bools, Floats, Ints
-from maple_gym.core.files import atomic_write, read_arrays
+from maple_gym.core.system.files import atomic_write, read_arrays
 
 
 class Segments(NamedTuple):

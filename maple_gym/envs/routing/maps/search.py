@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from maple_gym.core.arrays import Floats, Ints
-from maple_gym.core.compiled import kernel
+from maple_gym.core.simulation.compiled import kernel
 from maple_gym.envs.routing.maps.queue import new_queue, pop, push
 from maple_gym.envs.routing.maps.roadmap import Graph
 

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from maple_gym.core.cache import cache_folder, digest, in_turn, read_checked, write_checked
 from maple_gym.core.errors import InputError
-from maple_gym.core.files import check_file
+from maple_gym.core.system.cache import cache_folder, digest, in_turn, read_checked, write_checked
+from maple_gym.core.system.files import check_file
 from maple_gym.envs.routing.maps.extract import Extract
 from maple_gym.envs.routing.maps.geometry import Box
 from maple_gym.envs.routing.maps.named import NAMES, named_map

@@ -1,0 +1,1 @@
+"""Methods that learn a policy directly from feedback, with no reward model."""

@@ -1,0 +1,1 @@
+"""Distilling an agent into rules that a person can follow."""

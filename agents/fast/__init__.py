@@ -1,0 +1,1 @@
+"""Faster PPO and SAC, with Stable-Baselines3's interface."""

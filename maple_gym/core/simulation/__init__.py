@@ -1,0 +1,1 @@
+"""Gymnasium's single and vector interfaces over a batched simulator."""

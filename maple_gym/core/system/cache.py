@@ -1,0 +1,75 @@
+"""What is computed once for all processes. A cache that is damaged or full only costs time."""
+
+import gzip
+import hashlib
+import json
+import os
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_dir
+
+from maple_gym.core.system.files import atomic_write
+
+PACKAGE = Path(__file__).parents[2]
+
+
+def cache_folder() -> Path:
+    """`$MAPLE_GYM_CACHE`, or else the system's usual place."""
+    return Path(os.environ.get("MAPLE_GYM_CACHE") or user_cache_dir("maple-gym"))
+
+
+def digest(*parts: object) -> str:
+    """A file name that stands for these values, whose `repr` must show all that they hold."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+@cache
+def code_digest(*patterns: str) -> str:
+    """Of this package's files that match, so that new code passes over what old code computed."""
+    paths = [path for pattern in patterns for path in sorted(PACKAGE.glob(pattern))]
+    return digest(*(hashlib.sha256(path.read_bytes()).digest() for path in paths))
+
+
+def entry(kind: str, key: str) -> Path:
+    return cache_folder() / kind / f"{key}.json.gz"
+
+
+def cached_json(kind: str, key: str, compute: Callable[[], Any]) -> Any:
+    """`compute` gives plain values."""
+    if stored := read_checked(path := entry(kind, key)):
+        return json.loads(stored)
+    values = compute()
+    with suppress(OSError):
+        write_checked(path, json.dumps(values).encode())
+    return values
+
+
+@contextmanager
+def in_turn(path: Path) -> Iterator[None]:
+    """Let processes that lack this entry take turns, so that the first makes it for the rest."""
+    from filelock import FileLock
+
+    with ExitStack() as held:
+        with suppress(OSError):  # the writer reports a cache that cannot be written
+            path.parent.mkdir(parents=True, exist_ok=True)
+            held.enter_context(FileLock(path.with_suffix(".lock")))
+        yield
+
+
+def write_checked(path: Path, content: bytes) -> None:
+    """In gzip's format, for its checksum."""
+    with atomic_write(path) as file:
+        file.write(gzip.compress(content, compresslevel=1, mtime=0))
+
+
+def read_checked(path: Path) -> bytes:
+    """Empty if the file is missing or damaged."""
+    try:
+        return gzip.decompress(path.read_bytes())
+    except (OSError, EOFError, zlib.error):
+        return b""

@@ -1,0 +1,1 @@
+"""Where queries come from, and which one is asked."""

@@ -1,0 +1,1 @@
+"""Simulated people, and the person at the terminal."""

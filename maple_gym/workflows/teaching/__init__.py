@@ -1,0 +1,1 @@
+"""A teaching session, apart from the page that shows it."""

@@ -1,0 +1,1 @@
+"""The parts that only the train command needs."""

@@ -1,0 +1,1 @@
+"""Concepts and a task for a user's own environment."""
