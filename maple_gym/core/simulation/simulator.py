@@ -1,7 +1,7 @@
 """The dynamics of an environment, written once, for a batch."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 from gymnasium import spaces
@@ -45,9 +45,6 @@ class Simulator(Protocol):
     @property
     def action_space(self) -> spaces.Space[Any]: ...
 
-    @property
-    def task(self) -> Task: ...
-
     def seed(self, episode: int, rng: np.random.Generator) -> None:
         """Start one episode's random stream from `rng`."""
 
@@ -74,7 +71,9 @@ class Simulator(Protocol):
 
 
 class DiscreteSimulator(Simulator, Protocol):
-    """One with numbered actions and a goal."""
+    """A simulator whose actions are numbered."""
+
+    has_goal: bool  # whether `batch.success` means anything, and so is reported
 
     @property
     def action_space(self) -> spaces.Discrete[np.int64]: ...
@@ -84,6 +83,16 @@ class DiscreteSimulator(Simulator, Protocol):
 
     def action_masks(self) -> Bools:
         """(episodes, actions) Whether each action is worth taking."""
+
+
+S_co = TypeVar("S_co", bound=Simulator, covariant=True)
+
+
+class HasSimulator(Task, Protocol[S_co]):
+    """A task over a simulator, which is all that an environment is made from."""
+
+    @property
+    def simulator(self) -> S_co: ...
 
 
 def check_single(simulator: Simulator) -> None:

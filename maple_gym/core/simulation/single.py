@@ -9,7 +9,7 @@ import numpy as np
 
 from maple_gym.core.arrays import Bools, Picture
 from maple_gym.core.errors import InputError, check_choice
-from maple_gym.core.simulation.simulator import DiscreteSimulator, Simulator
+from maple_gym.core.simulation.simulator import DiscreteSimulator, HasSimulator, Simulator
 
 METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 4}
 THE_ONE = np.ones(1, np.bool_)
@@ -27,11 +27,10 @@ class SingleEnv(gym.Env[Any, Any], ABC, Generic[S]):
 
     metadata = METADATA
 
-    def __init__(self, simulator: S, render_mode: str | None = None) -> None:
-        self.simulator = simulator
-        self.task = simulator.task
-        self.observation_space = simulator.observation_space
-        self.action_space = simulator.action_space
+    def __init__(self, task: HasSimulator[S], render_mode: str | None = None) -> None:
+        self.task, self.simulator = task, task.simulator
+        self.observation_space = self.simulator.observation_space
+        self.action_space = self.simulator.action_space
         self.render_mode = check_render_mode(render_mode)
         self._seeded = False
 
@@ -55,11 +54,13 @@ class SingleEnv(gym.Env[Any, Any], ABC, Generic[S]):
 
 
 class DiscreteEnv(SingleEnv[DiscreteSimulator]):
-    """Also reports `info["is_success"]`."""
+    """An environment with numbered actions. One with a goal also reports `info["is_success"]`."""
 
-    def __init__(self, simulator: DiscreteSimulator, render_mode: str | None = None) -> None:
-        super().__init__(simulator, render_mode)
-        self._action_count = int(simulator.action_space.n)
+    def __init__(
+        self, task: HasSimulator[DiscreteSimulator], render_mode: str | None = None
+    ) -> None:
+        super().__init__(task, render_mode)
+        self._action_count = int(self.simulator.action_space.n)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         try:
@@ -72,11 +73,9 @@ class DiscreteEnv(SingleEnv[DiscreteSimulator]):
         actions, concepts, task_reward, terminated, success = simulator.batch
         actions[0] = index
         simulator.step()
-        info = {
-            "concepts": concepts[0].copy(),
-            "task_reward": task_reward.item(),
-            "is_success": success.item(),
-        }
+        info = {"concepts": concepts[0].copy(), "task_reward": task_reward.item()}
+        if simulator.has_goal:
+            info["is_success"] = success.item()
         return simulator.observe()[0], 0.0, terminated.item(), False, info
 
     def action_masks(self) -> Bools:

@@ -17,26 +17,30 @@ PLANS_A_START = 12
 
 
 class SimulatorTask(ABC, Generic[S]):
+    id: str
     concepts: tuple[Concept, ...]
     has_planner = has_fast_planner = True
     replays = False
     planner_kind: PlannerKind = "exact"
 
     def __init__(self, simulator: S) -> None:
-        self._simulator = simulator
+        self.simulator = simulator
 
     @abstractmethod
     def plan(self, weights: Weights, start: Start | None = None) -> Trajectory: ...
 
+    @abstractmethod
+    def describe(self, trajectory: Trajectory) -> str: ...
+
     def fresh_env(self, render_mode: str | None = None) -> DiscreteEnv:
-        return DiscreteEnv(self._simulator.spare(), render_mode)
+        return DiscreteEnv(type(self)(self.simulator.spare()), render_mode)
 
     def current_start(self) -> Start:
         """Where a single environment stands now."""
         return self._at(None).start(0)
 
     def random_start(self, rng: np.random.Generator) -> Start:
-        spare = self._simulator.spare()
+        spare = self.simulator.spare()
         spare.seed(0, rng)
         spare.configure({})
         spare.restart(THE_ONE)
@@ -53,9 +57,9 @@ class SimulatorTask(ABC, Generic[S]):
     def _at(self, start: Start | None) -> S:
         """A spare simulator at `start`, or else the environment's own, which must not be moved."""
         if start is None:
-            check_single(self._simulator)
-            return self._simulator
-        spare = self._simulator.spare()
+            check_single(self.simulator)
+            return self.simulator
+        spare = self.simulator.spare()
         spare.configure(start)
         spare.restart(THE_ONE)
         return spare

@@ -12,7 +12,7 @@ from gymnasium.vector.utils import batch_space
 
 from maple_gym.core.arrays import Bools, Floats, Ints, Picture, Records
 from maple_gym.core.errors import InputError, check_choice, check_count
-from maple_gym.core.simulation.simulator import DiscreteSimulator
+from maple_gym.core.simulation.simulator import DiscreteSimulator, HasSimulator
 from maple_gym.core.simulation.single import METADATA, S, check_render_mode
 
 
@@ -38,11 +38,10 @@ class BatchEnv(VectorEnv[Any, Any, Any], ABC, Generic[S]):
         check_choice("autoreset mode", mode, [known.value for known in AutoresetMode])
         self.autoreset_mode = AutoresetMode(mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        simulator = self._make_simulator(num_envs, options)
+        self.task = self._make_task(num_envs, options)
+        self.simulator = simulator = self.task.simulator
         if max_episode_steps is not None:
             check_count("max_episode_steps", max_episode_steps, 1)
-        self.simulator = simulator
-        self.task = simulator.task
         self.num_envs = len(simulator.batch.actions)
         self.single_observation_space = simulator.observation_space
         self.single_action_space = simulator.action_space
@@ -109,7 +108,7 @@ class BatchEnv(VectorEnv[Any, Any, Any], ABC, Generic[S]):
         return tuple(self.simulator.render(episode) for episode in range(self.num_envs))
 
     @abstractmethod
-    def _make_simulator(self, size: int, options: dict[str, Any]) -> S: ...
+    def _make_task(self, size: int, options: dict[str, Any]) -> HasSimulator[S]: ...
 
     @abstractmethod
     def _checked(self, actions: Any) -> Records: ...
@@ -161,8 +160,13 @@ class DiscreteBatchEnv(BatchEnv[DiscreteSimulator]):
         return self.simulator.action_masks()
 
     def _news(self, moved: Bools) -> dict[str, Any]:
-        news = {"is_success": self.simulator.batch.success.copy(), "_is_success": moved.copy()}
-        return news if moved.all() else self._briefing(~moved) | news
+        news = {} if moved.all() else self._briefing(~moved)
+        if self.simulator.has_goal:
+            news["is_success"], news["_is_success"] = (
+                self.simulator.batch.success.copy(),
+                moved.copy(),
+            )
+        return news
 
     def _briefing(self, which: Bools) -> dict[str, Any]:
         briefing = self.simulator.briefing()

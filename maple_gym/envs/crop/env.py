@@ -12,6 +12,7 @@ from maple_gym.core.simulation.vector import BatchEnv
 from maple_gym.envs.crop.options import Options
 from maple_gym.envs.crop.schedule import Order
 from maple_gym.envs.crop.simulator import CropSimulator
+from maple_gym.envs.crop.task import CropTask
 
 
 class _Farming:
@@ -50,6 +51,11 @@ class _Farming:
 
 
 class CropEnv(_Farming, SingleEnv[CropSimulator]):
+    """The single environment over an existing simulator, as `task.fresh_env` makes it."""
+
+    def __init__(self, simulator: CropSimulator, render_mode: str | None = None) -> None:
+        super().__init__(CropTask(simulator, CropEnv), render_mode)
+
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         simulator = self.simulator
         simulator.batch.actions[0] = self._valid(action, ())
@@ -118,8 +124,8 @@ class DSSATCropVectorEnv(_Farming, BatchEnv[CropSimulator]):
     def close_extras(self, **kwargs: Any) -> None:
         self.simulator.close()
 
-    def _make_simulator(self, size: int, options: dict[str, Any]) -> CropSimulator:
-        return CropSimulator(size, Options.parse(options))
+    def _make_task(self, size: int, options: dict[str, Any]) -> CropTask:
+        return CropTask(CropSimulator(size, Options.parse(options)), CropEnv)
 
     def _checked(self, actions: Any) -> Floats:
         return self._valid(actions, (self.num_envs,))

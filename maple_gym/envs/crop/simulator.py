@@ -26,7 +26,6 @@ from maple_gym.envs.crop.options import Options
 from maple_gym.envs.crop.scales import concepts_at
 from maple_gym.envs.crop.schedule import Order, Schedule
 from maple_gym.envs.crop.starts import Position, position_at
-from maple_gym.envs.crop.task import CropTask
 
 MOST_FIELDS = 1024  # each has up to two processes
 # What a step adds to each total, under its name in the state.
@@ -168,7 +167,6 @@ class CropSimulator:
         self._totals: list[Floats] = [np.zeros(0)] * size
         self._streams = [np.random.default_rng() for _ in range(size)]
         self._given = None
-        self.task = CropTask(self)
 
     def _check_reset(self) -> None:
         if len(self.fields) < len(self.states):

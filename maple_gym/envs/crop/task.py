@@ -1,9 +1,10 @@
 """The season as a `Task`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from maple_gym.core.advice import Advice, Bonus
@@ -24,12 +25,9 @@ from maple_gym.envs.crop.inputs.record import LONGEST_SEASON
 from maple_gym.envs.crop.legend import legend_for
 from maple_gym.envs.crop.planner import Extra, Planner
 from maple_gym.envs.crop.schedule import Schedule
+from maple_gym.envs.crop.simulator import CropSimulator
 from maple_gym.envs.crop.starts import Position, position_at
 from maple_gym.envs.crop.training import training_for
-
-if TYPE_CHECKING:
-    from maple_gym.envs.crop.env import CropEnv
-    from maple_gym.envs.crop.simulator import CropSimulator
 
 BONUS_SEASONS = 2
 
@@ -44,8 +42,10 @@ class CropTask:
     replays = False
     planner_kind: PlannerKind = "hindsight"
 
-    def __init__(self, simulator: "CropSimulator") -> None:
-        self._simulator, self._farm = simulator, simulator.farm
+    def __init__(
+        self, simulator: CropSimulator, make_env: Callable[..., gym.Env[Any, Any]]
+    ) -> None:
+        self.simulator, self._farm, self._make_env = simulator, simulator.farm, make_env
         self._step = simulator.options.days_per_step
         self.options: Mapping[str, Any] = changed_as_json(simulator.options)
         self.concepts = simulator.concepts
@@ -55,24 +55,22 @@ class CropTask:
 
     @property
     def legend(self) -> Legend:
-        return legend_for(self._simulator.observations.names, self._simulator.actions, self._step)
+        return legend_for(self.simulator.observations.names, self.simulator.actions, self._step)
 
     @property
     def data(self) -> str:
         return digest(self._farm.site)
 
-    def fresh_env(self, render_mode: str | None = None) -> "CropEnv":
-        from maple_gym.envs.crop.env import CropEnv
-
-        return CropEnv(self._simulator.spare(), render_mode)
+    def fresh_env(self, render_mode: str | None = None) -> gym.Env[Any, Any]:
+        return self._make_env(self.simulator.spare(), render_mode)
 
     def current_start(self) -> Start:
         """Where a single environment stands now."""
-        check_single(self._simulator)
-        return self._simulator.start(0)
+        check_single(self.simulator)
+        return self.simulator.start(0)
 
     def random_start(self, rng: np.random.Generator) -> Start:
-        return self._simulator.draw(rng).as_start()
+        return self.simulator.draw(rng).as_start()
 
     def plan(self, weights: Weights, start: Start | None = None) -> Trajectory:
         position = position_at(self.current_start() if start is None else start, self._farm)
@@ -94,7 +92,7 @@ class CropTask:
 
         if people is not None or not isinstance(bits, np.random.PCG64):  # whose state is JSON
             return found()
-        key = digest(self._farm.digest, self._simulator.engine, self._step, position, bits.state)
+        key = digest(self._farm.digest, self.simulator.engine, self._step, position, bits.state)
         played, bits.state = cached_json("crop", key, as_json)
         return [self._trajectory(position, *one) for one in played]
 
@@ -105,7 +103,7 @@ class CropTask:
 
     def advise(self, weights: Weights, seed: int = 0, bonus: Bonus | None = None) -> Advice:
         """One dated schedule for all seasons, and how it fares in others."""
-        farm = farm_to_advise(self._farm, self._simulator.options)
+        farm = farm_to_advise(self._farm, self.simulator.options)
         rng, extra = np.random.default_rng(seed), bonus and self._bonus_of_schedules(bonus)
         return advice_for(farm, self._worth(weights), self._step, rng, extra)
 
@@ -132,7 +130,7 @@ class CropTask:
         return draw_stories(stories, named_or_numbered(trajectories, labels))
 
     def _worth(self, weights: Weights) -> Floats:
-        return weight_vector(weights, self.concepts) / self._simulator.scales
+        return weight_vector(weights, self.concepts) / self.simulator.scales
 
     def _bonus_of_schedules(self, bonus: Bonus) -> Extra:
         """Average it over a few seasons only, since a language model may have to score each."""
@@ -145,7 +143,7 @@ class CropTask:
 
     def _played(self, position: Position, schedules: Sequence[Schedule]) -> list[Trajectory]:
         """By the environment's own engine, so that a replay gives the same totals."""
-        simulator, (season, past, day) = self._simulator, position
+        simulator, (season, past, day) = self.simulator, position
         with ExitStack() as stack:
             wholes = (Position(season, past.then(day, schedule), day) for schedule in schedules)
             fields = [stack.enter_context(closing(simulator.field_at(whole))) for whole in wholes]
@@ -169,7 +167,7 @@ class CropTask:
     def _story(self, trajectory: Trajectory) -> Story:
         season, schedule, first = position_at(trajectory.start, self._farm)
         for k, action in enumerate(trajectory.actions.tolist()):
-            order = self._simulator.actions.order(action)
+            order = self.simulator.actions.order(action)
             schedule = schedule.taking(
                 order, first + k * self._step, self._step, self._farm.site.window
             )

@@ -6,6 +6,7 @@ from maple_gym.core.simulation.single import DiscreteEnv
 from maple_gym.core.simulation.vector import DiscreteBatchEnv
 from maple_gym.envs.homegrid.options import Options
 from maple_gym.envs.homegrid.simulator import HomeGridSimulator
+from maple_gym.envs.homegrid.task import HomeGridTask
 
 
 class HomeGridEnv(DiscreteEnv):
@@ -32,11 +33,11 @@ class HomeGridEnv(DiscreteEnv):
     """
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
-        super().__init__(HomeGridSimulator(1, Options.parse(options)), render_mode)
+        super().__init__(HomeGridTask(HomeGridSimulator(1, Options.parse(options))), render_mode)
 
 
 class HomeGridVectorEnv(DiscreteBatchEnv):
     """`num_envs` houses. The options are those of `HomeGridEnv`."""
 
-    def _make_simulator(self, size: int, options: dict[str, Any]) -> HomeGridSimulator:
-        return HomeGridSimulator(size, Options.parse(options))
+    def _make_task(self, size: int, options: dict[str, Any]) -> HomeGridTask:
+        return HomeGridTask(HomeGridSimulator(size, Options.parse(options)))

@@ -20,14 +20,15 @@ from maple_gym.envs.homegrid.missions import SENTENCES
 from maple_gym.envs.homegrid.observers import observer
 from maple_gym.envs.homegrid.options import Options, mission_names, mission_numbers
 from maple_gym.envs.homegrid.starts import KEYS, home_at, start_of
-from maple_gym.envs.homegrid.task import HomeGridTask
 
 _SENTENCES = np.array(SENTENCES, object)
 _STATE = [name for name in dynamics.HOME.names or () if name != "stream"]
 
 
 class HomeGridSimulator:
-    """Implements `Simulator`."""
+    """A `DiscreteSimulator` in which each episode is one robot's mission."""
+
+    has_goal = True
 
     def __init__(self, size: int, options: Options) -> None:
         check_count("num_envs", size, 1)
@@ -35,7 +36,6 @@ class HomeGridSimulator:
         self.action_space = spaces.Discrete(len(ACTIONS))
         self.batch = Batch.zeros(size, len(CONCEPTS))
         self.homes = np.zeros(size, dynamics.HOME)
-        self.task = HomeGridTask(self)
         self._first = np.zeros(size, dynamics.HOME)  # with the actions since, the story so far
         self._history = np.zeros((size, DEADLINE), np.int8)
         self._usual = mission_numbers(options.missions)

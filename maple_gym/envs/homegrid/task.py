@@ -1,7 +1,7 @@
 """The house as a `Task`."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -17,10 +17,8 @@ from maple_gym.envs.homegrid.concepts import CONCEPTS
 from maple_gym.envs.homegrid.describe import Story
 from maple_gym.envs.homegrid.legend import LEGEND
 from maple_gym.envs.homegrid.planner import best_actions
+from maple_gym.envs.homegrid.simulator import HomeGridSimulator
 from maple_gym.envs.homegrid.starts import home_at, start_of
-
-if TYPE_CHECKING:
-    from maple_gym.envs.homegrid.simulator import HomeGridSimulator
 
 # A wasted step costs little, so at a steady learning rate the likeliest action in some rare state
 # drifts to one that does nothing. A rate that falls to 0 lets the policy settle.
@@ -34,7 +32,7 @@ TRAINING: Mapping[str, Mapping[str, Any]] = {
 }
 
 
-class HomeGridTask(SimulatorTask["HomeGridSimulator"]):
+class HomeGridTask(SimulatorTask[HomeGridSimulator]):
     """Implements `Task`. Its planner is exact."""
 
     id = "HomeGrid-v0"
@@ -43,7 +41,7 @@ class HomeGridTask(SimulatorTask["HomeGridSimulator"]):
     replays = True
     instructions = Instructions.beside(__file__)
 
-    def __init__(self, simulator: "HomeGridSimulator") -> None:
+    def __init__(self, simulator: HomeGridSimulator) -> None:
         super().__init__(simulator)
         self.options: Mapping[str, Any] = changed_as_json(simulator.options)
         self.held_out: Mapping[str, Any] = {}  # there are too many starts to meet one twice
@@ -51,7 +49,7 @@ class HomeGridTask(SimulatorTask["HomeGridSimulator"]):
 
     @property
     def legend(self) -> Legend | None:
-        return LEGEND if self._simulator.options.observation == "flat" else None
+        return LEGEND if self.simulator.options.observation == "flat" else None
 
     def plan(self, weights: Weights, start: Start | None = None) -> Trajectory:
         vector = weight_vector(weights, self.concepts)

@@ -1,6 +1,6 @@
 """A batch of machines, stepped in place."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,14 @@ from maple_gym.envs.maintenance.machine import STEPS
 # policies from one start meet the same luck.
 MACHINE = np.dtype([("stream", "u8"), ("state", "i8"), ("steps", "i8")])
 FINEST = 2**53  # draws, which is also what JSON's numbers hold exactly
+
+
+class History(NamedTuple):
+    """The states that one machine went through, and the actions between them."""
+
+    first_step: int
+    states: Ints  # one more than the actions
+    actions: Ints
 
 
 @kernel

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from maple_gym.core.arrays import Bools
 from maple_gym.core.simulation.single import DiscreteEnv
 from maple_gym.core.simulation.vector import DiscreteBatchEnv
 from maple_gym.envs.maintenance.simulator import MaintenanceSimulator
+from maple_gym.envs.maintenance.task import MaintenanceTask
 
 
 class MaintenanceEnv(DiscreteEnv):
@@ -26,19 +26,11 @@ class MaintenanceEnv(DiscreteEnv):
     """
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
-        super().__init__(MaintenanceSimulator(1, options), render_mode)
-
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        result = super().step(action)
-        del result[-1]["is_success"]
-        return result
+        super().__init__(MaintenanceTask(MaintenanceSimulator(1, options)), render_mode)
 
 
 class MaintenanceVectorEnv(DiscreteBatchEnv):
     """`num_envs` machines. The options are those of `MaintenanceEnv`."""
 
-    def _make_simulator(self, size: int, options: dict[str, Any]) -> MaintenanceSimulator:
-        return MaintenanceSimulator(size, options)
-
-    def _news(self, moved: Bools) -> dict[str, Any]:
-        return {}
+    def _make_task(self, size: int, options: dict[str, Any]) -> MaintenanceTask:
+        return MaintenanceTask(MaintenanceSimulator(size, options))

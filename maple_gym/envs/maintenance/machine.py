@@ -25,6 +25,7 @@ CONCEPTS: tuple[Concept, ...] = (
 AMOUNTS = np.array(
     [[[output, 0, state == FAILED], [0, 1, state == FAILED]] for state, output in enumerate(OUTPUT)]
 )
+SCALED = (AMOUNTS / [concept.scale for concept in CONCEPTS]).astype(np.float32)
 
 
 def kernel_of(wear: float, breakdowns: Sequence[float], repair: float) -> Floats:

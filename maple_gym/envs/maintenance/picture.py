@@ -7,19 +7,19 @@ from matplotlib.figure import Figure
 
 from maple_gym.core.arrays import Picture
 from maple_gym.core.drawing import LINES, pixels_of
+from maple_gym.envs.maintenance.dynamics import History
 from maple_gym.envs.maintenance.machine import MAINTAIN, STATES, STEPS
-from maple_gym.envs.maintenance.task import Record
 
 
-def draw_records(records: Sequence[Record], labels: Sequence[str]) -> Picture:
-    rows = max(len(records), 1)
+def draw_histories(histories: Sequence[History], labels: Sequence[str]) -> Picture:
+    rows = max(len(histories), 1)
     figure = Figure(figsize=(7, 0.7 + 1.9 * rows), dpi=110, layout="constrained")
     panels = figure.subplots(rows, sharex=True, squeeze=False)[:, 0]
-    for k, (axes, record, label) in enumerate(zip(panels, records, labels, strict=False)):
-        steps, colour = record.first + np.arange(len(record.states)), LINES[k % len(LINES)]
-        axes.step(steps, record.states, where="post", color=colour, linewidth=2)
-        tended = np.flatnonzero(record.actions == MAINTAIN)
-        axes.plot(steps[tended] + 0.5, record.states[tended], "kv")
+    for k, (axes, history, label) in enumerate(zip(panels, histories, labels, strict=False)):
+        steps, colour = history.first_step + np.arange(len(history.states)), LINES[k % len(LINES)]
+        axes.step(steps, history.states, where="post", color=colour, linewidth=2)
+        tended = np.flatnonzero(history.actions == MAINTAIN)
+        axes.plot(steps[tended] + 0.5, history.states[tended], "kv")
         axes.set_title(label, loc="left", weight="bold", parse_math=False)
     for axes in panels:
         axes.set(xlim=(0, STEPS), ylim=(-0.4, len(STATES) - 0.6))

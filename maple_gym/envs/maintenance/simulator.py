@@ -6,15 +6,21 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from maple_gym.core.arrays import Bools, Floats, Picture, Records
+from maple_gym.core.arrays import Bools, Floats, Ints, Picture, Records
 from maple_gym.core.errors import InputError, check_choice, check_count
 from maple_gym.core.simulation.simulator import Batch
 from maple_gym.core.simulation.streams import new_stream
 from maple_gym.core.trajectory import Start
 from maple_gym.envs.maintenance import dynamics
-from maple_gym.envs.maintenance.machine import ACTIONS, CONCEPTS, STATES, STEPS, checked_kernel
-from maple_gym.envs.maintenance.starts import checked, start_of
-from maple_gym.envs.maintenance.task import SCALED, MaintenanceTask
+from maple_gym.envs.maintenance.machine import (
+    ACTIONS,
+    CONCEPTS,
+    SCALED,
+    STATES,
+    STEPS,
+    checked_kernel,
+)
+from maple_gym.envs.maintenance.starts import checked, machine_at, start_of
 
 # (steps + 1, states, numbers)
 OBSERVATIONS = np.array(
@@ -24,7 +30,9 @@ OBSERVATIONS = np.array(
 
 
 class MaintenanceSimulator:
-    """Implements `DiscreteSimulator`."""
+    """A `DiscreteSimulator` in which each episode is one machine's service."""
+
+    has_goal = False
 
     def __init__(self, size: int, options: Mapping[str, Any]) -> None:
         check_count("num_envs", size, 1)
@@ -37,7 +45,6 @@ class MaintenanceSimulator:
         self.action_space = spaces.Discrete(len(ACTIONS))
         self.observation_space: spaces.Space[Any] = spaces.Box(0, 1, OBSERVATIONS.shape[2:])
         self.batch = Batch.zeros(size, len(CONCEPTS))
-        self.task = MaintenanceTask(self)
         self._machines, self._first, self._sources = np.zeros((3, size), dynamics.MACHINE)
         self._history = np.zeros((size, STEPS), np.int64)
         self._given: dict[str, int] | None = None
@@ -69,11 +76,18 @@ class MaintenanceSimulator:
         return np.ones((len(self._machines), len(ACTIONS)), np.bool_)
 
     def render(self, episode: int) -> Picture:
-        from maple_gym.envs.maintenance.picture import draw_records
+        from maple_gym.envs.maintenance.picture import draw_histories
 
         first = start_of(self._first[episode])
         actions = self._history[episode, first["steps"] : self.start(episode)["steps"]]
-        return draw_records([self.task.record(first, actions)], ["so far"])
+        return draw_histories([self.replay(first, actions)], ["so far"])
+
+    def replay(self, start: Start, actions: Ints) -> dynamics.History:
+        machine, policy = machine_at(start), np.zeros((STEPS, len(STATES)), np.int64)
+        first = int(machine["steps"][0])
+        policy[first : first + len(actions)] = actions[:, None]
+        states, _ = dynamics.follow(machine, policy, self.kernel)
+        return dynamics.History(first, states[: len(actions) + 1], actions)
 
     def start(self, episode: int) -> Start:
         self._reset_options()

@@ -1,7 +1,7 @@
 """The machine as a `Task`."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,14 +14,10 @@ from maple_gym.core.legend import Legend, Variable
 from maple_gym.core.simulation.task import SimulatorTask
 from maple_gym.core.trajectory import Start, Trajectory
 from maple_gym.envs.maintenance.dynamics import follow
-from maple_gym.envs.maintenance.machine import ACTIONS, AMOUNTS, CONCEPTS, FAILED, STATES, STEPS
+from maple_gym.envs.maintenance.machine import ACTIONS, CONCEPTS, FAILED, SCALED, STATES, STEPS
+from maple_gym.envs.maintenance.simulator import MaintenanceSimulator
 from maple_gym.envs.maintenance.starts import machine_at, start_of
 
-if TYPE_CHECKING:
-    from maple_gym.envs.maintenance.env import MaintenanceEnv
-    from maple_gym.envs.maintenance.simulator import MaintenanceSimulator
-
-SCALED = (AMOUNTS / [concept.scale for concept in CONCEPTS]).astype(np.float32)
 LEGEND = Legend(
     [
         *(
@@ -34,13 +30,7 @@ LEGEND = Legend(
 )
 
 
-class Record(NamedTuple):
-    first: int  # step
-    states: Ints  # one more than the actions
-    actions: Ints
-
-
-class MaintenanceTask(SimulatorTask["MaintenanceSimulator"]):
+class MaintenanceTask(SimulatorTask[MaintenanceSimulator]):
     """Implements `Task`. Its planner follows the policy that is best in expectation."""
 
     id = "MachineMaintenance-v0"
@@ -50,35 +40,23 @@ class MaintenanceTask(SimulatorTask["MaintenanceSimulator"]):
     instructions = Instructions("A machine wears as it runs, and may be stopped for maintenance.")
     planner_kind = "expected"
 
-    def __init__(self, simulator: "MaintenanceSimulator") -> None:
+    def __init__(self, simulator: MaintenanceSimulator) -> None:
         super().__init__(simulator)
         self.options: Mapping[str, Any] = simulator.options
         self.held_out: Mapping[str, Any] = {}  # no luck comes twice
         self.training: Mapping[str, Mapping[str, Any]] = {}
 
-    def fresh_env(self, render_mode: str | None = None) -> "MaintenanceEnv":
-        from maple_gym.envs.maintenance.env import MaintenanceEnv
-
-        return MaintenanceEnv(render_mode, **self.options)
-
     def plan(self, weights: Weights, start: Start | None = None) -> Trajectory:
         reward, values = SCALED @ weight_vector(weights, self.concepts), np.zeros(len(STATES))
         policy = np.zeros((STEPS, len(STATES)), np.int64)
         for step in reversed(range(STEPS)):
-            worths = action_values(self._simulator.kernel, reward, values)
+            worths = action_values(self.simulator.kernel, reward, values)
             policy[step], values = worths.argmax(axis=-1), worths.max(axis=-1)
         return self._following(policy, self.current_start() if start is None else start)
 
     def baselines(self, start: Start) -> dict[str, Trajectory]:
         policy = np.tile(np.arange(len(STATES)) == FAILED, (STEPS, 1)).astype(np.int64)
         return {"run to failure": self._following(policy, start)}
-
-    def record(self, start: Start, actions: Ints) -> Record:
-        machine, policy = machine_at(start), np.zeros((STEPS, len(STATES)), np.int64)
-        first = int(machine["steps"][0])
-        policy[first : first + len(actions)] = actions[:, None]
-        states, _ = follow(machine, policy, self._simulator.kernel)
-        return Record(first, states[: len(actions) + 1], actions)
 
     def measure(self, trajectory: Trajectory) -> dict[str, float]:
         units = ("uptime", "maintenances", "steps failed")
@@ -94,13 +72,13 @@ class MaintenanceTask(SimulatorTask["MaintenanceSimulator"]):
         )
 
     def draw(self, trajectories: Sequence[Trajectory], labels: Sequence[str] = ()) -> Picture:
-        from maple_gym.envs.maintenance.picture import draw_records
+        from maple_gym.envs.maintenance.picture import draw_histories
 
-        records = [self.record(one.start, one.actions) for one in trajectories]
-        return draw_records(records, named_or_numbered(trajectories, labels))
+        histories = [self.simulator.replay(one.start, one.actions) for one in trajectories]
+        return draw_histories(histories, named_or_numbered(trajectories, labels))
 
     def _following(self, policy: Ints, start: Start) -> Trajectory:
         start = start_of((machine := machine_at(start))[0])
-        states, actions = follow(machine, policy, self._simulator.kernel)
+        states, actions = follow(machine, policy, self.simulator.kernel)
         totals = SCALED[states[:-1], actions].sum(axis=0, dtype=np.float64)
         return Trajectory(self, start, actions, totals, 0.0, None)

@@ -6,6 +6,7 @@ from maple_gym.core.simulation.single import DiscreteEnv
 from maple_gym.core.simulation.vector import DiscreteBatchEnv
 from maple_gym.envs.routing.options import Options
 from maple_gym.envs.routing.simulator import RoutingSimulator
+from maple_gym.envs.routing.task import RoutingTask
 
 
 class OSMRoutingEnv(DiscreteEnv):
@@ -40,11 +41,11 @@ class OSMRoutingEnv(DiscreteEnv):
     Options = Options
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
-        super().__init__(RoutingSimulator(1, Options.parse(options)), render_mode)
+        super().__init__(RoutingTask(RoutingSimulator(1, Options.parse(options))), render_mode)
 
 
 class OSMRoutingVectorEnv(DiscreteBatchEnv):
     """`num_envs` cars on one map. The options are those of `OSMRoutingEnv`."""
 
-    def _make_simulator(self, size: int, options: dict[str, Any]) -> RoutingSimulator:
-        return RoutingSimulator(size, Options.parse(options))
+    def _make_task(self, size: int, options: dict[str, Any]) -> RoutingTask:
+        return RoutingTask(RoutingSimulator(size, Options.parse(options)))

@@ -6,7 +6,8 @@ from itertools import groupby
 import numpy as np
 
 from maple_gym.core.arrays import Bools, Floats, Ints
-from maple_gym.envs.routing.concepts import CONCEPTS, FLOOR, stored_kwh
+from maple_gym.envs.routing.concepts import CONCEPTS
+from maple_gym.envs.routing.maps.costs import FLOOR, stored_kwh
 from maple_gym.envs.routing.maps.roadmap import Graph, RoadMap
 from maple_gym.envs.routing.maps.rules import Control
 

@@ -15,8 +15,8 @@ from maple_gym.core.trajectory import Start
 from maple_gym.envs.routing import dynamics
 from maple_gym.envs.routing.options import Options
 from maple_gym.envs.routing.planner import Position, actions_for
+from maple_gym.envs.routing.route import Route
 from maple_gym.envs.routing.starts import Departure, departure_of, start_of
-from maple_gym.envs.routing.task import RoutingTask
 from maple_gym.envs.routing.trips import Trips
 from maple_gym.envs.routing.world import World, open_world
 
@@ -24,7 +24,9 @@ USUAL_EXITS = 6  # enough on nearly every map, so that one policy fits them all
 
 
 class RoutingSimulator:
-    """Implements `Simulator`."""
+    """A `DiscreteSimulator` in which each episode is one car's trip."""
+
+    has_goal = True
 
     def __init__(self, size: int, options: Options, world: World | None = None) -> None:
         check_count("num_envs", size, 1)
@@ -43,7 +45,6 @@ class RoutingSimulator:
             driven=np.zeros((size, 0), np.int32),
             observations=np.zeros((size, features), np.float32),
         )
-        self.task = RoutingTask(self)
         self._reset_options: dict[str, Any] = {}
         self._departure: Departure | None = None
         self._step: Callable[[], None] | None = None  # unbound when one of its arrays is replaced
@@ -94,7 +95,9 @@ class RoutingSimulator:
         return np.arange(self.action_space.n) < counts[:, None]
 
     def render(self, episode: int) -> Picture:
-        return self.task.draw_progress(episode)
+        from maple_gym.envs.routing.picture import draw_routes
+
+        return draw_routes(self.world.map, [self.route(episode)], ["so far"])
 
     @property
     def trips(self) -> Trips:
@@ -103,6 +106,13 @@ class RoutingSimulator:
     def driven(self, episode: int) -> Ints:
         """The edges that a car has taken so far."""
         return self.fleet.driven[episode, : self.fleet.cars["steps"][episode]].copy()
+
+    def route(self, episode: int, skipped: int = 0) -> Route:
+        """Return the route that a car has driven, without its first `skipped` edges."""
+        graph, edges = self.trips.graph, self.driven(episode)
+        trip = self.trips.table[self.fleet.cars["trip"][episode]]
+        origin = [trip["origin"], *graph.head[edges[:skipped]]][-1]
+        return Route.along(self.world.map, graph, origin, trip["destination"], edges[skipped:])
 
     def position(self, episode: int) -> Position:
         car = self.fleet.cars[episode]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +18,7 @@ from maple_gym.envs.routing.concepts import CONCEPTS
 from maple_gym.envs.routing.legend import legend_for
 from maple_gym.envs.routing.planner import actions_for, best_route
 from maple_gym.envs.routing.route import Route
-
-if TYPE_CHECKING:
-    from maple_gym.envs.routing.simulator import RoutingSimulator
+from maple_gym.envs.routing.simulator import RoutingSimulator
 
 QUICKEST = {"time": 1.0}
 # To weigh ten detours by ten observed weights takes a wider network than fixed weights do.
@@ -32,12 +30,12 @@ _WIDER = {
 TRAINING = {"ppo for everybody": _WIDER, "maskable-ppo for everybody": _WIDER}
 
 
-class RoutingTask(SimulatorTask["RoutingSimulator"]):
+class RoutingTask(SimulatorTask[RoutingSimulator]):
     """Implements `Task` and `Mapped`. Its planner is exact."""
 
     instructions = Instructions.beside(__file__)
 
-    def __init__(self, simulator: "RoutingSimulator") -> None:
+    def __init__(self, simulator: RoutingSimulator) -> None:
         super().__init__(simulator)
         road_map, options = simulator.world.map, simulator.options
         self.id = "OSMRouting-v0"
@@ -54,7 +52,7 @@ class RoutingTask(SimulatorTask["RoutingSimulator"]):
 
     @property
     def legend(self) -> Legend:
-        return legend_for(self.concepts, int(self._simulator.action_space.n))
+        return legend_for(self.concepts, int(self.simulator.action_space.n))
 
     def plan(self, weights: Weights, start: Start | None = None) -> Trajectory:
         vector = weight_vector(weights, self.concepts)
@@ -78,7 +76,7 @@ class RoutingTask(SimulatorTask["RoutingSimulator"]):
         """The trajectory on the map: its line, its ways, its length."""
         before = list(trajectory.start.get("after", ()))
         car = self._at(trajectory.start | {"after": before + trajectory.actions.tolist()})
-        return _route_of(car, 0, skipped=len(before))
+        return car.route(0, skipped=len(before))
 
     def measure(self, trajectory: Trajectory) -> dict[str, float]:
         route = self.route(trajectory)
@@ -92,29 +90,14 @@ class RoutingTask(SimulatorTask["RoutingSimulator"]):
 
         routes = [self.route(trajectory) for trajectory in trajectories]
         return draw_routes(
-            self._simulator.world.map, routes, named_or_numbered(trajectories, labels)
+            self.simulator.world.map, routes, named_or_numbered(trajectories, labels)
         )
 
     def trip(self, origin: tuple[float, float], destination: tuple[float, float]) -> Start:
-        ends, world = {"origin": origin, "destination": destination}, self._simulator.world
+        ends, world = {"origin": origin, "destination": destination}, self.simulator.world
         return {name: list(world.on_main_network(name, point)) for name, point in ends.items()}
 
     def overview(self) -> tuple[Picture, tuple[float, float, float, float]]:
         from maple_gym.envs.routing.picture import draw_overview
 
-        return draw_overview(self._simulator.world.map)
-
-    def draw_progress(self, episode: int) -> Picture:
-        from maple_gym.envs.routing.picture import draw_routes
-
-        route = _route_of(self._simulator, episode)
-        return draw_routes(route.map, [route], ["so far"])
-
-
-def _route_of(simulator: "RoutingSimulator", episode: int, skipped: int = 0) -> Route:
-    trips, edges = simulator.trips, simulator.driven(episode)
-    trip = trips.table[simulator.fleet.cars["trip"][episode]]
-    origin = [trip["origin"], *trips.graph.head[edges[:skipped]]][-1]
-    return Route.along(
-        simulator.world.map, trips.graph, origin, trip["destination"], edges[skipped:]
-    )
+        return draw_overview(self.simulator.world.map)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from maple_gym.core.arrays import Floats, Ints, Records
-from maple_gym.envs.routing import concepts
+from maple_gym.envs.routing.concepts import CONCEPTS
+from maple_gym.envs.routing.maps.costs import Conditions, costs
 from maple_gym.envs.routing.maps.pieces import Pieces
 from maple_gym.envs.routing.maps.roadmap import Segments
 from maple_gym.envs.routing.maps.rules import Control
@@ -32,10 +33,10 @@ def directed_segments(
 
     distances = _distances(pieces, roads, surroundings)
     bends, crossroads = pieces.bends(), np.bincount(tails.ravel()) > 2
-    amounts = np.empty((len(by_tail), len(concepts.CONCEPTS)), np.float32)
+    amounts = np.empty((len(by_tail), len(CONCEPTS)), np.float32)
     for direction, some in _batches(pieces.way, speeds):
         tail, head = tails[direction, some], heads[direction, some]
-        conditions = concepts.Conditions(
+        conditions = Conditions(
             road=roads[pieces.way[some]],
             way=pieces.way[some],
             metres=pieces.metres[some],
@@ -46,7 +47,7 @@ def directed_segments(
             crossroads=crossroads[head],
             **{name: metres[some] for name, metres in distances.items()},
         )
-        amounts[segment[direction, some]] = concepts.costs(conditions)
+        amounts[segment[direction, some]] = costs(conditions)
     return Segments(
         tail=tails[kept],
         head=heads[kept],
