@@ -1,5 +1,6 @@
 """Gymnasium's two interfaces, beyond what the conformance suite asks of every environment."""
 
+import copy
 import pickle
 
 import gymnasium as gym
@@ -76,3 +77,15 @@ def test_an_environment_without_concepts_is_refused():
         task_of(envs)
     assert envs.reset()[0].shape == (2, 4), "asking should not have ended the workers"
     envs.close()
+
+
+@pytest.mark.parametrize("env_id", [ID, "HomeGrid-v0", "MachineMaintenance-v0"])
+def test_each_copy_of_an_environment_has_a_task_that_follows_it_alone(env_id):
+    env = gym.make(env_id).unwrapped
+    env.reset(seed=0)
+    before = env.task.current_start()
+    for other in (env.task.fresh_env(), copy.deepcopy(env), pickle.loads(pickle.dumps(env))):
+        other.reset(options=before)
+        other.step(0)
+        assert other.task.current_start() != before
+        assert env.task.current_start() == before
