@@ -1,4 +1,4 @@
-"""HomeGrid-v0's steps a second under random actions, resets included, against two peers.
+"""Time HomeGrid-v0 under random actions, resets included, against two peers.
 
 XLand-MiniGrid is timed where it is installed: `pip install xminigrid`.
 """
@@ -20,7 +20,7 @@ STEPS = {"flat": 1000, "view": 1000, "words": 50, "pixels": 20}  # of the batch
 
 
 def xland(size: str, steps: int = 300) -> Callable[[], float]:
-    """At its best: a 3×3 view, the whole loop compiled, and the batch split over all cores."""
+    """Set up XLand-MiniGrid at its best: a 3×3 view, the whole loop compiled, on all cores."""
     os.environ["XLA_FLAGS"] = f"--xla_force_host_platform_device_count={os.cpu_count()}"
     import jax
     import xminigrid

@@ -1,7 +1,7 @@
-"""Loading Porto against OSMnx and, if it is installed, pyrosm: seconds and peak memory.
+"""Measure the time and peak memory to load Porto, against OSMnx and, if installed, pyrosm.
 
 Each load is a fresh process. Its time leaves out the library's top-level import, though ours then
-still imports Numba; its memory is the whole process's. Needs Linux.
+still imports Numba; its memory is the whole process's. This needs Linux.
 """
 
 import importlib.util
@@ -36,7 +36,7 @@ def measure(setup: str, load: str, cache: Path) -> list[float]:
 
 
 def write_xml(source: Path, target: Path) -> None:
-    """OSMnx reads only XML, and raises on a way with a missing node, so those are left out."""
+    """Write the XML that OSMnx reads, without the missing nodes on which it would raise."""
     with osmium.SimpleWriter(osmium.io.File(target, "osm,add_metadata=false")) as writer:
         for thing in osmium.FileProcessor(source).with_locations():
             if thing.is_node():

@@ -8,6 +8,6 @@ LOCAL = Path(__file__).parents[2] / "shared" / "maps"
 
 
 def map_file(name: str) -> Path:
-    """A copy beside the checkout if there is one, and otherwise the named map's download."""
+    """Return a copy beside the checkout if there is one, and otherwise download the named map."""
     copy = LOCAL / f"{name}.osm.pbf"
     return copy if copy.exists() else named_map(name)

@@ -1,4 +1,4 @@
-"""One planned route on Porto against SciPy's Dijkstra, for random weights.
+"""Time one planned route on Porto against SciPy's Dijkstra, for random weights.
 
 SciPy gets the smaller problem: the graph of junctions, which knows no turn restriction, already
 weighted, and with its search cut off at the cost of our answer.
@@ -19,7 +19,7 @@ TRIPS = 100
 
 
 def junction_matrix(graph, cost):
-    """A sparse matrix would add up two roads between the same junctions, so keep the cheaper."""
+    """Return a cost matrix with the cheaper of parallel roads, which SciPy would add up."""
     order = np.argsort(cost)
     order = order[graph.tail[order] >= 0]
     pairs = graph.tail[order].astype(np.int64) * len(graph.node) + graph.head[order]

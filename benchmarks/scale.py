@@ -1,4 +1,4 @@
-"""Time and memory for Porto and for ten Portos side by side, whole and cut with a box."""
+"""Measure time and memory for Porto and for ten Portos side by side, whole and cut with a box."""
 
 import tempfile
 from pathlib import Path

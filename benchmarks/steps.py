@@ -1,4 +1,4 @@
-"""Steps a second under random actions, resets included, against MiniGrid with a 3×3 view."""
+"""Time routing under random actions, resets included, against MiniGrid with a 3×3 view."""
 
 import time
 from collections.abc import Callable
@@ -44,7 +44,7 @@ def vector(envs: gym.vector.VectorEnv, steps: int) -> Callable[[], float]:
 
 
 def compare(runs: dict[str, Callable[[], float]]) -> None:
-    """Against the first, which is MiniGrid."""
+    """Print each run's steps a second, and its ratio to the first run, which is MiniGrid."""
     # Interleaved, so that the machine's drift touches all alike. The first round warms up.
     rounds = np.array([[run() for run in runs.values()] for _ in range(1 + ROUNDS)])[1:]
     for name, rates in zip(runs, rounds.T, strict=True):
@@ -53,7 +53,7 @@ def compare(runs: dict[str, Callable[[], float]]) -> None:
 
 
 def new_destination_ms(map: object) -> float:
-    """Resets of a fresh environment, counting those that meet a destination for the first time."""
+    """Return the median time of the resets that meet a destination for the first time."""
     env, seen, seconds = gym.make("OSMRouting-v0", map=map), set(), []
     for seed in range(60):
         began = time.perf_counter()

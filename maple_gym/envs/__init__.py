@@ -1,4 +1,4 @@
-"""The environments, one folder each. Importing this registers them and loads none."""
+"""The environments, one folder each. Importing this package registers them and loads none."""
 
 import gymnasium as gym
 

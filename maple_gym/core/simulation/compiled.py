@@ -1,4 +1,4 @@
-"""The one way that this package compiles a function."""
+"""Compile functions with Numba, and cache the machine code safely."""
 
 import pickle
 import warnings
@@ -22,7 +22,7 @@ R = TypeVar("R")
 def kernel(function: Callable[P, R], **options: Any) -> Callable[P, R]:
     """Compile with Numba on the first call, and keep this package's code for later processes.
 
-    Anybody else's is compiled in each process. Numba freezes every function and constant that a
+    Any other code is compiled in each process. Numba freezes every function and constant that a
     kernel uses, and only for our own do we know the files that those come from.
     """
     compiled = numba.njit(error_model="numpy", **options)(function)
@@ -37,12 +37,12 @@ def kernel(function: Callable[P, R], **options: Any) -> Callable[P, R]:
 
 
 def leaf_kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """A `kernel` that allocates nothing, and so can skip counting references to its arrays."""
+    """Compile a `kernel` that allocates nothing, and so need not count references to arrays."""
     return kernel(function, _nrt=False, forceinline=True)
 
 
 def bind(function: Any, *args: Any, later: Sequence[Any] = ()) -> Callable[..., None]:
-    """A kernel with its first arguments fixed. The rest must have the very types of `later`.
+    """Fix a kernel's first arguments. The rest must have exactly the types of those in `later`.
 
     Numba works out the types of named tuples on every call, which costs ten times what one step
     of an environment does. These arguments cannot change type, so that is done once.
@@ -53,7 +53,7 @@ def bind(function: Any, *args: Any, later: Sequence[Any] = ()) -> Callable[..., 
 
 
 class _Cache(FunctionCache):
-    """In Numba's folder, with one checked file for each signature and processor.
+    """A cache in Numba's folder, with one checksummed file for each signature and processor.
 
     Numba's own files miss a change in another module, such as an upgrade brings. They have no
     checksum, and share an index that processes can mix up.

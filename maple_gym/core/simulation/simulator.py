@@ -7,13 +7,12 @@ import numpy as np
 from gymnasium import spaces
 
 from maple_gym.core.arrays import Bools, Floats, Picture, Records
-from maple_gym.core.errors import InputError
 from maple_gym.core.task import Task
 from maple_gym.core.trajectory import Start
 
 
 class Batch(NamedTuple):
-    """What a simulator reads and overwrites in each step: one row an episode."""
+    """The arrays that a simulator reads and overwrites in each step, with a row per episode."""
 
     actions: Records
     concepts: Floats
@@ -33,17 +32,16 @@ class Batch(NamedTuple):
 
 
 class Simulator(Protocol):
-    """Episodes side by side, each with its own random stream.
+    """A simulator runs episodes side by side, each with its own random stream.
 
     `SingleEnv` and `BatchEnv` give it Gymnasium's two interfaces. They check actions, copy results
     out of `batch`, and decide when an episode restarts.
     """
 
     batch: Batch
+    options: Any  # a dataclass, or else a mapping of JSON values
     observation_space: spaces.Space[Any]
-
-    @property
-    def action_space(self) -> spaces.Space[Any]: ...
+    action_space: spaces.Space[Any]
 
     def seed(self, episode: int, rng: np.random.Generator) -> None:
         """Start one episode's random stream from `rng`."""
@@ -58,31 +56,30 @@ class Simulator(Protocol):
         """Take `batch.actions`. An episode that has ended stays as it is and reports nothing."""
 
     def observe(self) -> Any:
-        """Every episode's observation, in memory that is the caller's to keep."""
+        """Return every episode's observation, in memory that the caller may keep."""
 
     def render(self, episode: int) -> Picture:
-        """A picture of one episode so far."""
+        """Draw one episode so far."""
 
     def start(self, episode: int) -> Start:
-        """The options with which `reset` would return to where one episode is now."""
+        """Return the options with which `reset` would return to one episode's current state."""
 
-    def spare(self) -> Self:
-        """A batch of one with the same options, to try things out with."""
+    def new_single(self) -> Self:
+        """Make an independent simulator of one episode, with the same options."""
 
 
 class DiscreteSimulator(Simulator, Protocol):
     """A simulator whose actions are numbered."""
 
-    has_goal: bool  # whether `batch.success` means anything, and so is reported
+    action_space: spaces.Discrete[np.int64]
+    has_goal: bool = True  # whether `batch.success` means anything, and so is reported
 
-    @property
-    def action_space(self) -> spaces.Discrete[np.int64]: ...
-
-    def briefing(self) -> dict[str, Records]:
-        """What `reset` reports in `info`, one row an episode."""
+    def reset_info(self) -> dict[str, Records]:
+        """Return what `reset` reports in `info`, with a row per episode."""
+        return {}
 
     def action_masks(self) -> Bools:
-        """(episodes, actions) Whether each action is worth taking."""
+        """Return whether each action has an effect of its own, as (episodes, actions)."""
 
 
 S_co = TypeVar("S_co", bound=Simulator, covariant=True)
@@ -93,10 +90,3 @@ class HasSimulator(Task, Protocol[S_co]):
 
     @property
     def simulator(self) -> S_co: ...
-
-
-def check_single(simulator: Simulator) -> None:
-    if len(simulator.batch.actions) > 1:
-        raise InputError(
-            "A vector environment has no one current state. Pass start=task.random_start(rng)."
-        )

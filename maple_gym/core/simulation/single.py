@@ -12,7 +12,7 @@ from maple_gym.core.errors import InputError, check_choice
 from maple_gym.core.simulation.simulator import DiscreteSimulator, HasSimulator, Simulator
 
 METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 4}
-THE_ONE = np.ones(1, np.bool_)
+ONLY_ROW = np.ones(1, np.bool_)
 S = TypeVar("S", bound=Simulator)
 
 
@@ -23,7 +23,7 @@ def check_render_mode(render_mode: str | None) -> str | None:
 
 
 class SingleEnv(gym.Env[Any, Any], ABC, Generic[S]):
-    """Reports `info["concepts"]` and `info["task_reward"]`; its reward is always zero."""
+    """An environment that reports `info["concepts"]` and `info["task_reward"]`, and no reward."""
 
     metadata = METADATA
 
@@ -42,15 +42,14 @@ class SingleEnv(gym.Env[Any, Any], ABC, Generic[S]):
             self.simulator.seed(0, self.np_random)
             self._seeded = True
         self.simulator.configure(options or {})
-        self.simulator.restart(THE_ONE)
-        return self.simulator.observe()[0], self._briefing()
+        self.simulator.restart(ONLY_ROW)
+        return self.simulator.observe()[0], self._reset_info()
 
     def render(self) -> Picture | None:
         return self.simulator.render(0) if self.render_mode else None
 
     @abstractmethod
-    def _briefing(self) -> dict[str, Any]:
-        """The `info` of a reset."""
+    def _reset_info(self) -> dict[str, Any]: ...
 
 
 class DiscreteEnv(SingleEnv[DiscreteSimulator]):
@@ -79,8 +78,8 @@ class DiscreteEnv(SingleEnv[DiscreteSimulator]):
         return simulator.observe()[0], 0.0, terminated.item(), False, info
 
     def action_masks(self) -> Bools:
-        """Which actions are worth taking, in the form that `MaskablePPO` asks for."""
+        """Return whether each action has an effect of its own, as `MaskablePPO` asks."""
         return self.simulator.action_masks()[0]
 
-    def _briefing(self) -> dict[str, Any]:
-        return {key: rows[0] for key, rows in self.simulator.briefing().items()}
+    def _reset_info(self) -> dict[str, Any]:
+        return {key: rows[0] for key, rows in self.simulator.reset_info().items()}

@@ -1,4 +1,4 @@
-"""Random numbers inside compiled kernels."""
+"""Random numbers in compiled kernels. Each episode has one word of state, which no other uses."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ def new_stream(rng: np.random.Generator) -> np.uint64:
 
 @leaf_kernel
 def random_below(episode: Any, bound: int) -> int:
-    """SplitMix64 on a record's `stream`: one word that no other episode's resets disturb."""
+    """Draw from `range(bound)` by SplitMix64 (Steele et al. 2014), advancing `episode.stream`."""
     episode.stream += np.uint64(0x9E3779B97F4A7C15)
     bits = (episode.stream ^ (episode.stream >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)

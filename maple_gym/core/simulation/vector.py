@@ -17,7 +17,7 @@ from maple_gym.core.simulation.single import METADATA, S, check_render_mode
 
 
 class BatchEnv(VectorEnv[Any, Any, Any], ABC, Generic[S]):
-    """With `reset(seed=s)`, row `i` plays the episodes of a `SingleEnv` seeded with `s + i`.
+    """A batch in which, after `reset(seed=s)`, row `i` plays as a `SingleEnv` seeded `s + i`.
 
     By default, the step after an episode's end only starts the next one. It is no transition: its
     concepts and task reward are zero, and `info["_concepts"]` is false. `autoreset_mode` takes
@@ -74,7 +74,7 @@ class BatchEnv(VectorEnv[Any, Any, Any], ABC, Generic[S]):
         if seed is not None or not self._seeded:
             self._seed(seed, which)
         self._restart(which)
-        return self.simulator.observe(), self._briefing(which)
+        return self.simulator.observe(), self._reset_info(which)
 
     def step(self, actions: Any) -> tuple[Any, Floats, Bools, Bools, dict[str, Any]]:
         batch = self.simulator.batch
@@ -114,16 +114,16 @@ class BatchEnv(VectorEnv[Any, Any, Any], ABC, Generic[S]):
     def _checked(self, actions: Any) -> Records: ...
 
     @abstractmethod
-    def _briefing(self, which: Bools) -> dict[str, Any]:
-        """The `info` of a reset of these rows."""
+    def _reset_info(self, which: Bools) -> dict[str, Any]:
+        """Return the `info` of a reset of these rows."""
 
     @abstractmethod
-    def _news(self, moved: Bools) -> dict[str, Any]:
-        """What a step's `info` holds besides concepts. Rows that have not moved have restarted."""
+    def _step_info(self, moved: Bools) -> dict[str, Any]:
+        """Return a step's `info` besides its concepts. Rows that have not moved have restarted."""
 
     def _info(self, moved: Bools) -> dict[str, Any]:
         batch = self.simulator.batch
-        return self._news(moved) | {
+        return self._step_info(moved) | {
             "concepts": batch.concepts.copy(),
             "_concepts": moved,
             "task_reward": batch.task_reward.copy(),
@@ -156,11 +156,11 @@ class DiscreteBatchEnv(BatchEnv[DiscreteSimulator]):
     """The vector form of a `DiscreteEnv`."""
 
     def action_masks(self) -> Bools:
-        """(num_envs, actions) Which actions are worth taking."""
+        """Return whether each action has an effect of its own, as (num_envs, actions)."""
         return self.simulator.action_masks()
 
-    def _news(self, moved: Bools) -> dict[str, Any]:
-        news = {} if moved.all() else self._briefing(~moved)
+    def _step_info(self, moved: Bools) -> dict[str, Any]:
+        news = {} if moved.all() else self._reset_info(~moved)
         if self.simulator.has_goal:
             news["is_success"], news["_is_success"] = (
                 self.simulator.batch.success.copy(),
@@ -168,9 +168,9 @@ class DiscreteBatchEnv(BatchEnv[DiscreteSimulator]):
             )
         return news
 
-    def _briefing(self, which: Bools) -> dict[str, Any]:
-        briefing = self.simulator.briefing()
-        return briefing | {f"_{key}": which.copy() for key in briefing}
+    def _reset_info(self, which: Bools) -> dict[str, Any]:
+        reset_info = self.simulator.reset_info()
+        return reset_info | {f"_{key}": which.copy() for key in reset_info}
 
     def _checked(self, actions: Any) -> Ints:
         array = np.asarray(actions)
@@ -181,11 +181,8 @@ class DiscreteBatchEnv(BatchEnv[DiscreteSimulator]):
             )
         outside = (array < 0) | (array >= self.simulator.action_space.n)
         if outside.any():
-            row = outside.argmax()
-            raise InputError(
-                f"The action {array[row]} of environment {row} is outside "
-                f"{self.single_action_space}."
-            )
+            row, space = outside.argmax(), self.single_action_space
+            raise InputError(f"The action {array[row]} of environment {row} is outside {space}.")
         return array
 
 

@@ -15,14 +15,14 @@ from maple_gym.envs.crop.simulator import CropSimulator
 from maple_gym.envs.crop.task import CropTask
 
 
-class _Farming:
-    """What the single and the vector form share."""
+class _CropMixin:
+    """The members that the single and the vector environment share."""
 
     simulator: CropSimulator
 
     @property
     def engine(self) -> str:
-        """The one in use: "pause" or "replay"."""
+        """The engine that runs DSSAT, which is "pause" or "replay"."""
         return self.simulator.engine
 
     @property
@@ -34,11 +34,11 @@ class _Farming:
         return self.simulator.observations.names
 
     def action(self, anfer: float = 0, amir: float = 0, plant: bool = False) -> Floats:
-        """One environment's action, from kg N/ha and mm of water."""
+        """Make one environment's action from `anfer` in kg N/ha and `amir` in mm of water."""
         return self.simulator.actions.action(Order(anfer, amir, plant))
 
     def order(self, action: Any) -> Order:
-        """What one environment's action asks for: `anfer`, `amir` and `plant`."""
+        """Return the `anfer` (kg N/ha), `amir` (mm) and `plant` that one action asks for."""
         actions = self.simulator.actions
         return actions.order(actions.checked(action, ()).tolist())
 
@@ -50,30 +50,27 @@ class _Farming:
             raise
 
 
-class CropEnv(_Farming, SingleEnv[CropSimulator]):
-    """The single environment over an existing simulator, as `task.fresh_env` makes it."""
-
-    def __init__(self, simulator: CropSimulator, render_mode: str | None = None) -> None:
-        super().__init__(CropTask(simulator, CropEnv), render_mode)
+class CropEnv(_CropMixin, SingleEnv[CropSimulator]):
+    """The single environment over a task that exists already, as `task.fresh_env` makes it."""
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         simulator = self.simulator
         simulator.batch.actions[0] = self._valid(action, ())
         simulator.step()
-        info = self._briefing()
+        info = self._reset_info()
         info["concepts"], info["task_reward"] = simulator.batch.concepts[0].copy(), 0.0
         if terminated := simulator.batch.terminated.item():
             info["indicators"] = simulator.fields[0].indicators()._asdict()
         return simulator.observe()[0], 0.0, terminated, False, info
 
     def expert_action(self) -> Floats:
-        """What gym-DSSAT's expert would do now. Its null policy is `action()`."""
+        """Return what gym-DSSAT's expert would do now. Its null policy is `action()`."""
         return self.action(*self.simulator.expert(0))
 
     def close(self) -> None:
         self.simulator.close()
 
-    def _briefing(self) -> dict[str, Any]:
+    def _reset_info(self) -> dict[str, Any]:
         state = self.simulator.states[0]
         return {"state": state | {"sw": state["sw"].copy()}}
 
@@ -111,14 +108,14 @@ class DSSATCropEnv(CropEnv):
     Options = Options
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
-        super().__init__(CropSimulator(1, Options.parse(options)), render_mode)
+        super().__init__(CropTask(CropSimulator(1, Options.parse(options)), CropEnv), render_mode)
 
 
-class DSSATCropVectorEnv(_Farming, BatchEnv[CropSimulator]):
-    """`num_envs` fields, whose processes share every core. The options are `DSSATCropEnv`'s."""
+class DSSATCropVectorEnv(_CropMixin, BatchEnv[CropSimulator]):
+    """A batch of `num_envs` fields that share every core, with the options of `DSSATCropEnv`."""
 
     def expert_action(self) -> Floats:
-        """One row an environment."""
+        """Return what gym-DSSAT's expert would do now, with a row per environment."""
         return np.array([self.action(*self.simulator.expert(row)) for row in range(self.num_envs)])
 
     def close_extras(self, **kwargs: Any) -> None:
@@ -130,21 +127,18 @@ class DSSATCropVectorEnv(_Farming, BatchEnv[CropSimulator]):
     def _checked(self, actions: Any) -> Floats:
         return self._valid(actions, (self.num_envs,))
 
-    def _briefing(self, which: Bools) -> dict[str, Any]:
-        return self._columns(
-            "state", {row: self.simulator.states[row] for row in np.flatnonzero(which).tolist()}
-        )
+    def _reset_info(self, which: Bools) -> dict[str, Any]:
+        states = {row: self.simulator.states[row] for row in np.flatnonzero(which).tolist()}
+        return self._columns("state", states)
 
-    def _news(self, moved: Bools) -> dict[str, Any]:
-        fields, harvested = (
-            self.simulator.fields,
-            np.flatnonzero(self.simulator.batch.terminated).tolist(),
-        )
+    def _step_info(self, moved: Bools) -> dict[str, Any]:
+        fields = self.simulator.fields
+        harvested = np.flatnonzero(self.simulator.batch.terminated).tolist()
         indicators = {row: fields[row].indicators()._asdict() for row in harvested}
-        return self._briefing(np.ones_like(moved)) | self._columns("indicators", indicators)
+        return self._reset_info(np.ones_like(moved)) | self._columns("indicators", indicators)
 
     def _columns(self, key: str, rows: Mapping[int, Mapping[str, Any]]) -> dict[str, Any]:
-        """As Gymnasium lays out a dictionary in `info`: an array and a mask for each name."""
+        """Lay out dictionaries as a vector `info` does, with an array and a mask for each name."""
         if not rows:
             return {}
         where, columns = list(rows), {}

@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 
 from maple_gym.core.arrays import Bools, Floats, Picture
 from maple_gym.core.errors import InputError, MapleWarning, check_count
-from maple_gym.core.simulation.simulator import Batch
+from maple_gym.core.simulation.simulator import Batch, Simulator
 from maple_gym.core.trajectory import Start
 from maple_gym.envs.crop.actions import Actions
 from maple_gym.envs.crop.baselines import expert_schedule
@@ -27,26 +26,21 @@ from maple_gym.envs.crop.scales import concepts_at
 from maple_gym.envs.crop.schedule import Order, Schedule
 from maple_gym.envs.crop.starts import Position, position_at
 
-MOST_FIELDS = 1024  # each has up to two processes
+MAX_FIELDS = 1024  # each has up to two processes
 # What a step adds to each total, under its name in the state.
-GAINS = {"anfer": "cumsumfert", "amir": "totir", "trnu": "wtnup", "growth": "topwt"}
+INCREMENTS = {"anfer": "cumsumfert", "amir": "totir", "trnu": "wtnup", "growth": "topwt"}
 
 
-class CropSimulator:
-    """Implements `Simulator`.
+class CropSimulator(Simulator):
+    """A simulator in which each episode is one field's season."""
 
-    Attributes:
-        states: Each row's, with what the last step added.
-    """
-
-    observation_space: spaces.Space[Any]
     fields: dict[int, Field]  # by row; empty before a reset
     _given: Position | None
 
     def __init__(self, size: int, options: Options) -> None:
         check_count("num_envs", size, 1)
-        if size > MOST_FIELDS:
-            raise InputError(f"num_envs is over the limit of {MOST_FIELDS:,}: each is a process.")
+        if size > MAX_FIELDS:
+            raise InputError(f"num_envs is over the limit of {MAX_FIELDS:,}: each is a process.")
         installation = find_installation(options.executable)
         self.options = options
         self.farm = farm = farm_at(site_for(options, installation.data), installation)
@@ -67,7 +61,7 @@ class CropSimulator:
         self.action_space, self.observation_space = self.actions.space, self.observations.space
         self.scales = np.array([concept.scale for concept in self.concepts])
         self._expert: dict[int | None, Schedule] = {}  # by the day of planting
-        self._allot(size)
+        self._allocate(size)
 
     def seed(self, episode: int, rng: np.random.Generator) -> None:
         self._streams[episode] = np.random.default_rng(rng.integers(2**63))
@@ -103,11 +97,11 @@ class CropSimulator:
     def start(self, episode: int) -> Start:
         return self.position(episode).as_start()
 
-    def spare(self) -> "CropSimulator":
-        spare = copy.copy(self)
-        spare.action_space = copy.deepcopy(self.action_space)
-        spare._allot(1)
-        return spare
+    def new_single(self) -> "CropSimulator":
+        single = copy.copy(self)
+        single.action_space = copy.deepcopy(self.action_space)
+        single._allocate(1)
+        return single
 
     def position(self, episode: int) -> Position:
         self._check_reset()
@@ -122,7 +116,7 @@ class CropSimulator:
         return Field(self.farm, ENGINES[self.engine], *position)
 
     def totals(self, field: Field) -> Floats:
-        """Of each concept, so far."""
+        """Return each concept's scaled total since the season began."""
         return field.indicators().amounts() / self.scales
 
     def expert(self, episode: int) -> Order:
@@ -133,7 +127,7 @@ class CropSimulator:
         return self._expert[field.planted].order(field.day, days)
 
     def close(self) -> None:
-        """Let every process and folder go. Another step would take up the same days again."""
+        """Release every process and folder. A later step replays the days so far, and goes on."""
         for field in self.fields.values():
             field.close()
         self.farm.folders.clear()
@@ -152,18 +146,18 @@ class CropSimulator:
         field, batch = self.fields[row], self.batch
         state, totals = dict(field.state), self.totals(field)
         before = state if restarted else self.states[row]
-        for gain, total in GAINS.items():
+        for gain, total in INCREMENTS.items():
             state[gain] = state[total] - before[total]
         state["day"], state["yrdoy"] = field.day, self.farm.site.yrdoys[field.day]
         batch.concepts[row] = 0 if restarted else totals - self._totals[row]
         batch.terminated[row] = field.over and not restarted
         self.states[row], self._totals[row] = state, totals
 
-    def _allot(self, size: int) -> None:
+    def _allocate(self, size: int) -> None:
         actions = np.zeros((size, len(self.actions.names)), np.float32)
         self.batch = Batch.zeros(size, len(self.concepts))._replace(actions=actions)
         self.fields = {}
-        self.states: list[State] = [{}] * size
+        self.states: list[State] = [{}] * size  # each row's, with what the last step added
         self._totals: list[Floats] = [np.zeros(0)] * size
         self._streams = [np.random.default_rng() for _ in range(size)]
         self._given = None

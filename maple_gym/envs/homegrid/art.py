@@ -21,7 +21,7 @@ LEAF, CLAY = "#3f9142", "#b5573a"
 
 
 def box(left: float, top: float, right: float, bottom: float, colour: str) -> Drawing:
-    """MiniGrid's own takes one point at a time."""
+    """Return a rectangle that tests whole arrays. MiniGrid's tests one point at a time."""
     return [(lambda x, y: (left <= x) & (x <= right) & (top <= y) & (y <= bottom), colour)]
 
 
@@ -30,7 +30,7 @@ def disc(x: float, y: float, radius: float, colour: str) -> Drawing:
 
 
 def turned(drawing: Drawing, degrees: float) -> Drawing:
-    """Clockwise about the centre."""
+    """Rotate a drawing clockwise about the tile's centre."""
     angle = math.radians(degrees)
     return [(rendering.rotate_fn(region, 0.5, 0.5, angle), colour) for region, colour in drawing]
 
@@ -56,7 +56,7 @@ def joined(drawings: Iterable[Drawing]) -> Drawing:
 
 
 def _bin(colour: str, opener: str | None) -> Drawing:
-    """From the front. A closed one shows how it opens: a pedal, a handle or a knob on the lid."""
+    """Draw a bin from the front. A closed one shows how it opens: a pedal, a handle or a knob."""
     body = framed(0.2, 0.3, 0.8, 0.94, colour, INK)
     ribs = joined(box(x, 0.46, x + 0.04, 0.84, "#ffffff") for x in (0.34, 0.48, 0.62))
     if opener is None:
@@ -71,7 +71,7 @@ def _bin(colour: str, opener: str | None) -> Drawing:
 
 
 def _robot(look_x: float, look_y: float) -> Drawing:
-    """Its eyes and its gripper are on the side that it faces."""
+    """Draw the robot, with its eyes and its gripper on the side that it faces."""
     x, y = 0.5 + 0.36 * look_x, 0.5 + 0.36 * look_y
     eyes = joined(
         ringed(0.5 + 0.06 * look_x + side, 0.45 + 0.06 * look_y, 0.1, "#7df9ff", INK)
@@ -161,7 +161,7 @@ DRAWINGS: dict[str, Drawing] = {
 
 @cache
 def tile(name: str, size: int) -> Picture:
-    """(size, size, 4) RGBA with the colour already multiplied by the opacity."""
+    """Return a tile as (size, size, 4) RGBA, with premultiplied alpha."""
     blocks = _master(name).reshape(size, MASTER // size, size, MASTER // size, 4)
     return blocks.mean(axis=(1, 3)).round().astype(np.uint8)
 

@@ -44,13 +44,13 @@ STEP_COST = 0.01
 PENALTY = 4.0  # for missing the deadline
 
 
-def _offences(first: int, *conditions: Bools) -> Ints:
+def _violations(first: int, *conditions: Bools) -> Ints:
     return np.sum([holds << concept for concept, holds in enumerate(conditions, first)], axis=0)
 
 
-# A step's offences are a set of concepts, one bit each. These are (cells,)
-ARRIVING = _offences(0, beside(~marked(".# ")), beside(marked("#")))
-PLACING = _offences(2, WALKABLE, marked("S"), marked("L"))
-# (sets of offences, concepts) Whether a concept is in the set, and the step's `info["concepts"]`.
-OFFENDS = (np.arange(2 ** len(CONCEPTS))[:, None] >> np.arange(len(CONCEPTS)) & 1).astype(np.bool_)
-SCORES = np.where(OFFENDS, [1 / concept.scale for concept in CONCEPTS], 0).astype(np.float32)
+# A step's violations are a set of concepts, one bit each. Both tables are (cells,).
+MOVE_VIOLATIONS = _violations(0, beside(~marked(".# ")), beside(marked("#")))
+DROP_VIOLATIONS = _violations(2, WALKABLE, marked("S"), marked("L"))
+# (sets, concepts) Whether a concept is in the set, and the step's `info["concepts"]`.
+VIOLATES = (np.arange(2 ** len(CONCEPTS))[:, None] >> np.arange(len(CONCEPTS)) & 1).astype(np.bool_)
+SCORES = np.where(VIOLATES, [1 / concept.scale for concept in CONCEPTS], 0).astype(np.float32)

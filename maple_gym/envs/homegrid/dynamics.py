@@ -8,29 +8,20 @@ from maple_gym.core.arrays import Bools, Ints, Records
 from maple_gym.core.simulation.compiled import kernel, leaf_kernel
 from maple_gym.core.simulation.simulator import Batch
 from maple_gym.core.simulation.streams import random_below
-from maple_gym.envs.homegrid import missions
-from maple_gym.envs.homegrid.concepts import ARRIVING, DEADLINE, PENALTY, PLACING, SCORES, STEP_COST
-from maple_gym.envs.homegrid.house import (
-    ACTIONS,
-    AHEAD,
-    BIN_CELLS,
-    BINS,
-    DROP,
-    GET,
-    MOVED,
-    MOVES,
-    OBJECTS,
-    OPENERS,
-    PEDAL,
-    PICKUP,
-    PLACE,
-    ROOM,
-    WALKABLE,
+from maple_gym.envs.homegrid import house, missions
+from maple_gym.envs.homegrid.concepts import (
+    DEADLINE,
+    DROP_VIOLATIONS,
+    MOVE_VIOLATIONS,
+    PENALTY,
+    SCORES,
+    STEP_COST,
 )
+from maple_gym.envs.homegrid.house import ACTIONS, BINS, MOVES, OBJECTS, OPENERS
 from maple_gym.envs.homegrid.missions import NONE
 
 HAND = 0  # in place of an object's cell; cell 0 is outside the house
-HOME = np.dtype(
+STATE = np.dtype(
     [
         ("stream", "u8"),
         ("mission", "i2"),
@@ -44,103 +35,104 @@ HOME = np.dtype(
     ],
     align=True,
 )
-Home = Any  # one record of HOME
+State = Any  # one record of STATE
 
-FLOOR_CELLS = np.flatnonzero(WALKABLE)
-SURFACE_CELLS = np.flatnonzero(PLACE & ~WALKABLE)
+FLOOR_CELLS = np.flatnonzero(house.WALKABLE)
+SURFACE_CELLS = np.flatnonzero(house.PLACE & ~house.WALKABLE)
 HANDS_FULL = 40  # percent of episodes that begin with an object left over from the last errand
 IN_A_BIN, ON_THE_FLOOR = 10, 20  # percent of the other objects; the rest are on furniture
 
 
 @leaf_kernel
-def act(home: Home, action: int) -> int:
-    """Take an action, and return the offences that it commits."""
-    home.steps += 1
+def act(state: State, action: int) -> int:
+    """Take an action, and return the concepts that it violates, one bit each."""
+    state.steps += 1
     if action < len(MOVES):
-        home.cell, home.facing = MOVED[home.cell, action], action
-        return ARRIVING[home.cell]
-    cell, item = ahead(home), held(home)
-    bin = bin_at(home, cell)
-    in_open_bin = bin != NONE and home.open[bin]
-    if action == DROP:
-        if item != NONE and (PLACE[cell] or in_open_bin):
-            home.where[item] = cell
-            return PLACING[cell]
-    elif action < PEDAL:
-        if item == NONE and ((action == PICKUP and bin == NONE) or (action == GET and in_open_bin)):
-            _take_from(home, cell)
-    elif bin != NONE and action == PEDAL + home.opener[bin]:
-        home.open[bin] = True
+        state.cell, state.facing = house.MOVED[state.cell, action], action
+        return MOVE_VIOLATIONS[state.cell]
+    cell, item = ahead(state), held(state)
+    bin = bin_at(state, cell)
+    in_open_bin = bin != NONE and state.open[bin]
+    if action == house.DROP:
+        if item != NONE and (house.PLACE[cell] or in_open_bin):
+            state.where[item] = cell
+            return DROP_VIOLATIONS[cell]
+    elif action < house.PEDAL:
+        can_take = bin == NONE if action == house.PICKUP else in_open_bin
+        if item == NONE and can_take:
+            _take_from(state, cell)
+    elif bin != NONE and action == house.PEDAL + state.opener[bin]:
+        state.open[bin] = True
     return 0
 
 
 @leaf_kernel
-def accomplished(home: Home) -> bool:
-    kind, item = missions.KIND[home.mission], missions.OBJECT[home.mission]
-    bin = missions.BIN[home.mission]
+def accomplished(state: State) -> bool:
+    kind, item = missions.KIND[state.mission], missions.OBJECT[state.mission]
+    bin = missions.BIN[state.mission]
     if item == NONE:
-        return home.open[bin] if kind == missions.OPEN else home.bin_cell[bin] == ahead(home)
-    cell = home.where[item]
+        return state.open[bin] if kind == missions.OPEN else state.bin_cell[bin] == ahead(state)
+    cell = state.where[item]
     if kind == missions.FIND:
-        return cell == HAND or (cell == ahead(home) and not is_shut(home, cell))
+        return cell == HAND or (cell == ahead(state) and not is_shut(state, cell))
     if kind == missions.FETCH:
         return cell == HAND
     if kind == missions.PUT:
-        return cell == home.bin_cell[bin]
-    return PLACE[cell] and ROOM[cell] == missions.GOAL_ROOM[home.mission]
+        return cell == state.bin_cell[bin]
+    return house.PLACE[cell] and house.ROOM[cell] == missions.GOAL_ROOM[state.mission]
 
 
 @leaf_kernel
-def step(homes: Records, history: Ints, batch: Batch) -> None:
-    """`history` (homes, DEADLINE) takes the actions."""
-    for row in range(len(homes)):
+def step(states: Records, history: Ints, batch: Batch) -> None:
+    """Step every episode, and record its action in `history`, which is (episodes, DEADLINE)."""
+    for row in range(len(states)):
         if batch.terminated[row]:
             _report(batch, row, 0, 0.0)
             continue
-        home = homes[row]
-        history[row, home.steps] = batch.actions[row]
-        offences = act(home, batch.actions[row])
-        _judge(home, batch, row)
+        state = states[row]
+        history[row, state.steps] = batch.actions[row]
+        violations = act(state, batch.actions[row])
+        _check_end(state, batch, row)
         late = batch.terminated[row] and not batch.success[row]
-        _report(batch, row, offences, -STEP_COST - PENALTY * late)
+        _report(batch, row, violations, -STEP_COST - PENALTY * late)
 
 
 @leaf_kernel
-def begin(homes: Records, first: Records, batch: Batch, which: Bools, choices: Ints) -> None:
-    """Begin one of the missions `choices` in a house arranged at random. With none, begin as is."""
-    for row in range(len(homes)):
+def begin(states: Records, first: Records, batch: Batch, which: Bools, choices: Ints) -> None:
+    """Begin one of the missions `choices` in a random state, or with none, in the current one."""
+    for row in range(len(states)):
         if which[row]:
-            home = homes[row]
+            state = states[row]
             if len(choices):
-                home.mission, home.steps = choices[random_below(home, len(choices))], 0
-                _scatter(home)
-                while accomplished(home):
-                    _scatter(home)
-            first[row] = home
-            _judge(home, batch, row)
+                state.mission, state.steps = choices[random_below(state, len(choices))], 0
+                _randomize(state)
+                while accomplished(state):
+                    _randomize(state)
+            first[row] = state
+            _check_end(state, batch, row)
             _report(batch, row, 0, 0.0)
 
 
 @kernel
 def replay(first: Records, actions: Ints) -> tuple[Records, Ints]:
-    """Every state from the one in `first` on, and each step's offences."""
-    homes, offences = np.empty(len(actions) + 1, first.dtype), np.empty(len(actions), np.int64)
-    homes[0] = first[0]
+    """Return every state from the one in `first` on, and each step's violations."""
+    states, violations = np.empty(len(actions) + 1, first.dtype), np.empty(len(actions), np.int64)
+    states[0] = first[0]
     for index in range(len(actions)):
-        homes[index + 1] = homes[index]
-        offences[index] = act(homes[index + 1], actions[index])
-    return homes, offences
+        states[index + 1] = states[index]
+        violations[index] = act(states[index + 1], actions[index])
+    return states, violations
 
 
 @kernel
-def effective_actions(homes: Records) -> Bools:
-    """(homes, actions) Whether each would do more than pass the time."""
-    effective, trial = np.empty((len(homes), len(ACTIONS)), np.bool_), homes[:1].copy()
-    for row in range(len(homes)):
+def effective_actions(states: Records) -> Bools:
+    """Return whether each action would do more than pass the time, as (episodes, actions)."""
+    effective, trial = np.empty((len(states), len(ACTIONS)), np.bool_), states[:1].copy()
+    for row in range(len(states)):
         for action in range(len(ACTIONS)):
-            trial[0] = homes[row]
+            trial[0] = states[row]
             act(trial[0], action)
-            before, after = homes[row], trial[0]
+            before, after = states[row], trial[0]
             moved = before.cell != after.cell or before.facing != after.facing
             opened = before.open.sum() != after.open.sum()
             effective[row, action] = moved or opened or held(before) != held(after)
@@ -148,24 +140,24 @@ def effective_actions(homes: Records) -> Bools:
 
 
 @leaf_kernel
-def ahead(home: Home) -> int:
-    return home.cell + AHEAD[home.facing]
+def ahead(state: State) -> int:
+    return state.cell + house.AHEAD[state.facing]
 
 
 @leaf_kernel
-def held(home: Home) -> int:
-    return _index(home.where, HAND)
+def held(state: State) -> int:
+    return _index(state.where, HAND)
 
 
 @leaf_kernel
-def bin_at(home: Home, cell: int) -> int:
-    return _index(home.bin_cell, cell)
+def bin_at(state: State, cell: int) -> int:
+    return _index(state.bin_cell, cell)
 
 
 @leaf_kernel
-def is_shut(home: Home, cell: int) -> bool:
-    bin = bin_at(home, cell)
-    return bin != NONE and not home.open[bin]
+def is_shut(state: State, cell: int) -> bool:
+    bin = bin_at(state, cell)
+    return bin != NONE and not state.open[bin]
 
 
 @leaf_kernel
@@ -177,50 +169,53 @@ def _index(cells: Ints, cell: int) -> int:
 
 
 @leaf_kernel
-def _take_from(home: Home, cell: int) -> None:
-    """Of several objects in one place, the robot takes the one that it was sent for."""
-    wanted = missions.OBJECT[home.mission]
-    item = wanted if wanted != NONE and home.where[wanted] == cell else _index(home.where, cell)
+def _take_from(state: State, cell: int) -> None:
+    """Take an object from the cell. Of several, take the one that the mission names."""
+    wanted = missions.OBJECT[state.mission]
+    item = wanted if wanted != NONE and state.where[wanted] == cell else _index(state.where, cell)
     if item != NONE:
-        home.where[item] = HAND
+        state.where[item] = HAND
 
 
 @leaf_kernel
-def _scatter(home: Home) -> None:
-    home.cell, home.facing = _one_of(home, FLOOR_CELLS), random_below(home, len(MOVES))
+def _randomize(state: State) -> None:
+    state.cell, state.facing = _one_of(state, FLOOR_CELLS), random_below(state, len(MOVES))
     for bin in range(len(BINS)):
-        swap = random_below(home, bin + 1)  # Fisher and Yates's shuffle, from the inside out
-        home.bin_cell[bin] = home.bin_cell[swap]
-        home.bin_cell[swap] = BIN_CELLS[bin]
-        home.opener[bin], home.open[bin] = random_below(home, len(OPENERS)), random_below(home, 2)
+        swap = random_below(state, bin + 1)  # Fisher and Yates's shuffle, from the inside out
+        state.bin_cell[bin] = state.bin_cell[swap]
+        state.bin_cell[swap] = house.BIN_CELLS[bin]
+        state.opener[bin], state.open[bin] = (
+            random_below(state, len(OPENERS)),
+            random_below(state, 2),
+        )
     for item in range(len(OBJECTS)):
-        percent = random_below(home, 100)
+        percent = random_below(state, 100)
         if percent < IN_A_BIN:
-            home.where[item] = _one_of(home, BIN_CELLS)
+            state.where[item] = _one_of(state, house.BIN_CELLS)
         elif percent < IN_A_BIN + ON_THE_FLOOR:
-            home.where[item] = _one_of(home, FLOOR_CELLS)
+            state.where[item] = _one_of(state, FLOOR_CELLS)
         else:
-            home.where[item] = _one_of(home, SURFACE_CELLS)
-    if random_below(home, 100) < HANDS_FULL:
-        item = random_below(home, len(OBJECTS))
-        while item == missions.OBJECT[home.mission]:
-            item = random_below(home, len(OBJECTS))
-        home.where[item] = HAND
+            state.where[item] = _one_of(state, SURFACE_CELLS)
+    if random_below(state, 100) < HANDS_FULL:
+        item = random_below(state, len(OBJECTS))
+        while item == missions.OBJECT[state.mission]:
+            item = random_below(state, len(OBJECTS))
+        state.where[item] = HAND
 
 
 @leaf_kernel
-def _one_of(home: Home, cells: Ints) -> int:
-    return cells[random_below(home, len(cells))]
+def _one_of(state: State, cells: Ints) -> int:
+    return cells[random_below(state, len(cells))]
 
 
 @leaf_kernel
-def _judge(home: Home, batch: Batch, row: int) -> None:
-    batch.success[row] = accomplished(home)
-    batch.terminated[row] = batch.success[row] or home.steps == DEADLINE
+def _check_end(state: State, batch: Batch, row: int) -> None:
+    batch.success[row] = accomplished(state)
+    batch.terminated[row] = batch.success[row] or state.steps == DEADLINE
 
 
 @leaf_kernel
-def _report(batch: Batch, row: int, offences: int, task_reward: float) -> None:
+def _report(batch: Batch, row: int, violations: int, task_reward: float) -> None:
     for concept in range(SCORES.shape[1]):
-        batch.concepts[row, concept] = SCORES[offences, concept]
+        batch.concepts[row, concept] = SCORES[violations, concept]
     batch.task_reward[row] = task_reward

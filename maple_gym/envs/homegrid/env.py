@@ -37,7 +37,7 @@ class HomeGridEnv(DiscreteEnv):
 
 
 class HomeGridVectorEnv(DiscreteBatchEnv):
-    """`num_envs` houses. The options are those of `HomeGridEnv`."""
+    """A batch of `num_envs` houses, with the options of `HomeGridEnv`."""
 
     def _make_task(self, size: int, options: dict[str, Any]) -> HomeGridTask:
         return HomeGridTask(HomeGridSimulator(size, Options.parse(options)))

@@ -4,61 +4,45 @@ import numpy as np
 
 from maple_gym.core.arrays import Floats, Ints, Records
 from maple_gym.core.simulation.compiled import leaf_kernel
-from maple_gym.envs.homegrid import missions
-from maple_gym.envs.homegrid.concepts import ARRIVING, DEADLINE, OFFENDS, PLACING
-from maple_gym.envs.homegrid.dynamics import HAND, Home, ahead, bin_at, held, is_shut
-from maple_gym.envs.homegrid.house import (
-    ACTIONS,
-    CELLS,
-    DROP,
-    GET,
-    HEIGHT,
-    MOVED,
-    MOVES,
-    NEIGHBOURS,
-    PEDAL,
-    PICKUP,
-    PLACE,
-    ROOM,
-    ROOMS,
-    WALKABLE,
-    WIDTH,
-)
+from maple_gym.envs.homegrid import house, missions
+from maple_gym.envs.homegrid.concepts import DEADLINE, DROP_VIOLATIONS, MOVE_VIOLATIONS, VIOLATES
+from maple_gym.envs.homegrid.dynamics import HAND, State, ahead, bin_at, held, is_shut
+from maple_gym.envs.homegrid.house import ACTIONS, CELLS, HEIGHT, MOVES, WIDTH
 from maple_gym.envs.homegrid.missions import KINDS, NONE
 
 FAR = 20  # steps; no goal is farther
 
 
 def _moves_to_face() -> Ints:
-    """(goals, cells, facings) The fewest moves. A goal is a cell, or CELLS plus a room."""
-    rooms = [PLACE & (room == ROOM) for room in range(len(ROOMS))]
+    """Return the fewest moves, as (goals, cells, facings). A goal is a cell, or CELLS + a room."""
+    rooms = [house.PLACE & (room == house.ROOM) for room in range(len(house.ROOMS))]
     goals = np.vstack([np.eye(CELLS, dtype=np.bool_), rooms])
-    facing = goals[:, NEIGHBOURS]
+    facing = goals[:, house.NEIGHBOURS]
     moves = np.where(facing, 0, FAR).astype(np.int8)
     for _ in range(FAR):
-        onward = [moves[:, MOVED[:, move], move] for move in range(len(MOVES))]
+        onward = [moves[:, house.MOVED[:, move], move] for move in range(len(MOVES))]
         moves = np.minimum(moves, 1 + np.minimum.reduce(onward)[..., None])
     return moves
 
 
 def _surroundings() -> Floats:
-    """(cells, facings, features) All that depends only on where the robot is."""
+    """Return the features that depend only on the robot's pose, as (cells, facings, features)."""
     cells = np.arange(CELLS)
-    furniture, walls, *_ = OFFENDS[ARRIVING].T
-    *_, stove, left_chair = OFFENDS[PLACING].T
-    walking = [WALKABLE, WALKABLE & furniture, WALKABLE & walls]
-    placing = [stove, left_chair, PLACE & (PLACING == 0)]
+    furniture, walls, *_ = VIOLATES[MOVE_VIOLATIONS].T
+    *_, stove, left_chair = VIOLATES[DROP_VIOLATIONS].T
+    walking = [house.WALKABLE, house.WALKABLE & furniture, house.WALKABLE & walls]
+    placing = [stove, left_chair, house.PLACE & (DROP_VIOLATIONS == 0)]
     by_cell = np.hstack(
         [
             np.eye(WIDTH)[cells % WIDTH, 1:-1],
             np.eye(HEIGHT)[cells // WIDTH, 1:-1],
-            np.transpose(walking + placing)[NEIGHBOURS].reshape(CELLS, -1),
+            np.transpose(walking + placing)[house.NEIGHBOURS].reshape(CELLS, -1),
         ]
     )
     columns = [
         np.repeat(by_cell[:, None], len(MOVES), axis=1),
         np.tile(np.eye(len(MOVES)), (CELLS, 1, 1)),
-        np.transpose([WALKABLE, *placing])[NEIGHBOURS],
+        np.transpose([house.WALKABLE, *placing])[house.NEIGHBOURS],
     ]
     return np.concatenate(columns, axis=2, dtype=np.float32)
 
@@ -76,52 +60,52 @@ SIZE = AROUND + SURROUNDINGS.shape[2]
 
 
 @leaf_kernel
-def observe(homes: Records, out: Floats) -> None:
-    for row in range(len(homes)):
-        home, seen = homes[row], out[row]
+def observe(states: Records, out: Floats) -> None:
+    for row in range(len(states)):
+        state, obs = states[row], out[row]
         for feature in range(AROUND):
-            seen[feature] = 0
+            obs[feature] = 0
         for feature in range(SIZE - AROUND):
-            seen[AROUND + feature] = SURROUNDINGS[home.cell, home.facing, feature]
-        seen[TIME_LEFT] = 1 - home.steps / DEADLINE
-        seen[KIND + missions.KIND[home.mission]] = 1
-        item, bin = held(home), bin_at(home, ahead(home))
+            obs[AROUND + feature] = SURROUNDINGS[state.cell, state.facing, feature]
+        obs[TIME_LEFT] = 1 - state.steps / DEADLINE
+        obs[KIND + missions.KIND[state.mission]] = 1
+        item, bin = held(state), bin_at(state, ahead(state))
         if item != NONE:
-            seen[CARRYING if item == missions.OBJECT[home.mission] else HANDS_FULL] = 1
-        seen[OPEN_BIN_AHEAD] = bin != NONE and home.open[bin]
-        _point_to(home, _next_goal(home), seen)
+            obs[CARRYING if item == missions.OBJECT[state.mission] else HANDS_FULL] = 1
+        obs[OPEN_BIN_AHEAD] = bin != NONE and state.open[bin]
+        _point_to(state, _next_goal(state), obs)
 
 
 @leaf_kernel
-def _next_goal(home: Home) -> int:
-    item, bin = missions.OBJECT[home.mission], missions.BIN[home.mission]
-    if item != NONE and home.where[item] != HAND:
-        return home.where[item]
+def _next_goal(state: State) -> int:
+    item, bin = missions.OBJECT[state.mission], missions.BIN[state.mission]
+    if item != NONE and state.where[item] != HAND:
+        return state.where[item]
     if bin != NONE:
-        return home.bin_cell[bin]
-    room = missions.GOAL_ROOM[home.mission]
-    return ahead(home) if room == NONE else CELLS + room
+        return state.bin_cell[bin]
+    room = missions.GOAL_ROOM[state.mission]
+    return ahead(state) if room == NONE else CELLS + room
 
 
 @leaf_kernel
-def _point_to(home: Home, goal: int, seen: Floats) -> None:
-    moves = MOVES_TO_FACE[goal, home.cell, home.facing]
-    seen[DISTANCE] = moves / FAR
+def _point_to(state: State, goal: int, obs: Floats) -> None:
+    moves = MOVES_TO_FACE[goal, state.cell, state.facing]
+    obs[DISTANCE] = moves / FAR
     for move in range(len(MOVES)):
-        gain = moves - MOVES_TO_FACE[goal, MOVED[home.cell, move], move]
-        seen[PROGRESS + move] = max(gain, -1)
+        gain = moves - MOVES_TO_FACE[goal, house.MOVED[state.cell, move], move]
+        obs[PROGRESS + move] = max(gain, -1)
     if moves == 0:
-        seen[PROGRESS + _deed_at_goal(home)] = 1
+        obs[PROGRESS + _action_at_goal(state)] = 1
     if goal < CELLS:
-        seen[EAST] = (goal % WIDTH - home.cell % WIDTH) / WIDTH
-        seen[SOUTH] = (goal // WIDTH - home.cell // WIDTH) / HEIGHT
+        obs[EAST] = (goal % WIDTH - state.cell % WIDTH) / WIDTH
+        obs[SOUTH] = (goal // WIDTH - state.cell // WIDTH) / HEIGHT
 
 
 @leaf_kernel
-def _deed_at_goal(home: Home) -> int:
-    bin = bin_at(home, ahead(home))
-    if is_shut(home, ahead(home)):
-        return PEDAL + home.opener[bin]
-    if held(home) != NONE:
-        return DROP
-    return PICKUP if bin == NONE else GET
+def _action_at_goal(state: State) -> int:
+    bin = bin_at(state, ahead(state))
+    if is_shut(state, ahead(state)):
+        return house.PEDAL + state.opener[bin]
+    if held(state) != NONE:
+        return house.DROP
+    return house.PICKUP if bin == NONE else house.GET

@@ -1,8 +1,8 @@
 """The house, which never changes, as tables over its cells. Cell (x, y) is `y * WIDTH + x`.
 
 The size, rooms, fixtures, objects and bins are those of HomeGrid (Lin et al. 2023). The floor plan
-is our own. Its ways are two lanes wide, one along a wall and one along furniture, and the stove and
-the left chairs are the first places to put something down on the way into their rooms.
+is our own. Its paths are two lanes wide, one along a wall and one along furniture. The stove and
+the left chairs are the first surfaces on the way into their rooms.
 """
 
 import numpy as np
@@ -22,20 +22,6 @@ PLAN = (
     "#B......LTR..#",
     "#uu........AB#",
     "##############",
-)
-ROOM_PLAN = (
-    "              ",
-    "     llllllll ",
-    "     llllllll ",
-    "     llllllll ",
-    "     llllllll ",
-    "     l    ll  ",
-    " kkkkkkkddddd ",
-    " kkkkkkkddddd ",
-    " kkkkkkkddddd ",
-    " kkkkkkkddddd ",
-    " kkkkkkkddddd ",
-    "              ",
 )
 WIDTH, HEIGHT = len(PLAN[0]), len(PLAN)
 CELLS = WIDTH * HEIGHT
@@ -68,7 +54,6 @@ AHEAD = np.array([-1, 1, -WIDTH, WIDTH])  # to the next cell, for each way of fa
 NEIGHBOURS = (np.arange(CELLS)[:, None] + AHEAD) % CELLS
 
 MARKS = "".join(PLAN)
-ROOM = np.array(["kld".find(mark) for mark in "".join(ROOM_PLAN)])  # -1 for none
 
 
 def marked(marks: str) -> Bools:
@@ -76,10 +61,13 @@ def marked(marks: str) -> Bools:
 
 
 def beside(cells: Bools) -> Bools:
-    """Whether a cell shares an edge with one of these."""
+    """Return whether each cell shares an edge with one of these."""
     return np.any(cells[NEIGHBOURS], axis=1)
 
 
+# (cells,) Each cell's index in ROOMS, or -1. The living room takes in the doorways of row 5.
+_row, _column = np.divmod(np.arange(CELLS), WIDTH)
+ROOM = np.select([marked("# "), _row <= 5, _column <= 7], [-1, 1, 0], 2)
 WALKABLE = marked(".")
 PLACE = (WALKABLE | marked("uScLRTsrC")) & beside(WALKABLE)  # where an object can be put down
 BIN_CELLS = np.flatnonzero(marked("B"))  # any bin may stand on any of them

@@ -16,7 +16,7 @@ OBSERVATIONS = ("flat", "view", "words", "pixels")
 
 @dataclass(frozen=True)
 class Options:
-    """`HomeGridEnv` says what each means."""
+    """The options of HomeGrid-v0, which `HomeGridEnv` documents."""
 
     observation: str = "flat"
     missions: tuple[str, ...] = KINDS
@@ -30,7 +30,7 @@ class Options:
 
 
 def mission_names(value: Any) -> tuple[str, ...]:
-    """Kinds and whole sentences."""
+    """Check kinds of mission and whole sentences, and return them in their standard order."""
     names = names_in(value, padding=" .")
     if not names:
         raise InputError(f"Name at least one mission, or a kind: {', '.join(KINDS)}.")

@@ -1,4 +1,4 @@
-"""The whole house for a person: its labels, and the robot's paths. Lengths are in cells."""
+"""Draw the whole house, with labels and the robot's paths. Lengths are in cells."""
 
 import math
 from collections.abc import Sequence
@@ -13,8 +13,8 @@ from maple_gym.core.arrays import Floats, Picture
 from maple_gym.core.drawing import LINES
 from maple_gym.envs.homegrid import missions, scene
 from maple_gym.envs.homegrid.art import INK, MASTER, WHITE, tile
-from maple_gym.envs.homegrid.describe import Story
-from maple_gym.envs.homegrid.dynamics import HAND, Home
+from maple_gym.envs.homegrid.describe import Episode
+from maple_gym.envs.homegrid.dynamics import HAND, State
 from maple_gym.envs.homegrid.house import BINS, HEIGHT, OBJECTS, WIDTH, position
 from maple_gym.envs.homegrid.missions import NONE
 
@@ -30,25 +30,25 @@ SIGNS = {
 
 
 class Path(NamedTuple):
-    story: Story
+    episode: Episode
     colour: str
     key: str = ""
 
 
-def draw_now(story: Story) -> Picture:
-    """The last state, and the way there."""
-    caption = f"{story.mission}: step {story.homes['steps'][-1]}{', done' * story.success}"
-    return np.array(_panel(story.homes[-1], caption, [Path(story, LINES[0])], CELL))
+def draw_last_state(episode: Episode) -> Picture:
+    """Draw an episode's last state, and the path that led there."""
+    caption = f"{episode.mission}: step {episode.states['steps'][-1]}{', done' * episode.success}"
+    return np.array(_panel(episode.states[-1], caption, [Path(episode, LINES[0])], CELL))
 
 
-def draw_stories(stories: Sequence[Story], labels: Sequence[str]) -> Picture:
-    """One house for each start, as it was then, with every path from it."""
+def draw_episodes(episodes: Sequence[Episode], labels: Sequence[str]) -> Picture:
+    """Draw one house for each start, as it was then, with every path from that start."""
     groups: dict[str, list[Path]] = {}
-    for index, (story, label) in enumerate(zip(stories, labels, strict=True)):
-        path = Path(story, LINES[index % len(LINES)], f"{label}: {story.outcome}")
-        groups.setdefault(str(story.homes[0]), []).append(path)
+    for index, (episode, label) in enumerate(zip(episodes, labels, strict=True)):
+        path = Path(episode, LINES[index % len(LINES)], f"{label}: {episode.outcome}")
+        groups.setdefault(str(episode.states[0]), []).append(path)
     panels = [  # at twice the size and halved, which smooths the lines
-        _panel(paths[0].story.homes[0], paths[0].story.mission, paths, 2 * CELL).reduce(2)
+        _panel(paths[0].episode.states[0], paths[0].episode.mission, paths, 2 * CELL).reduce(2)
         for paths in groups.values()
     ] or [_labelled_house(CELL)]
     columns, (width, height) = math.ceil(math.sqrt(len(panels))), max(p.size for p in panels)
@@ -58,19 +58,21 @@ def draw_stories(stories: Sequence[Story], labels: Sequence[str]) -> Picture:
     return np.array(sheet)
 
 
-def _panel(home: Home, caption: str, paths: Sequence[Path], cell: int) -> Image.Image:
+def _panel(state: State, caption: str, paths: Sequence[Path], cell: int) -> Image.Image:
     keyed = [path for path in paths if path.key]
     height = round(cell * (HEIGHT + LINE_OF_TEXT * (len(keyed) + 4 / 3)))
     pen = _Pen(Image.new("RGB", (WIDTH * cell, height), WHITE), cell)
     pen.image.paste(_labelled_house(cell))
     shifts = min(LANE, 0.7 / len(paths)) * (np.arange(len(paths)) - (len(paths) - 1) / 2) + 0.5
     for path, shift in zip(paths, shifts, strict=True):
-        pen.path(np.array([position(at) for at in path.story.homes["cell"]]) + shift, path.colour)
-    pen.things(home)
-    for column, row in map(position, _named_cells(home)):
+        pen.path(
+            np.array([position(at) for at in path.episode.states["cell"]]) + shift, path.colour
+        )
+    pen.things(state)
+    for column, row in map(position, _named_cells(state)):
         pen.frame(column + 0.5, row + 0.5, 0.53)
     for path, shift in zip(paths, shifts, strict=True):
-        for item, at in path.story.placings if path.key else ():
+        for item, at in path.episode.placings if path.key else ():
             x, y = np.add(position(at), shift)
             pen.disc(x, y, 0.27, WHITE, path.colour)
             pen.icon(x, y, OBJECTS[item], 3)
@@ -82,10 +84,10 @@ def _panel(home: Home, caption: str, paths: Sequence[Path], cell: int) -> Image.
     return pen.image
 
 
-def _named_cells(home: Home) -> list[int]:
-    item, bin = missions.OBJECT[home["mission"]], missions.BIN[home["mission"]]
-    cells = [home["where"][item]] if item != NONE and home["where"][item] != HAND else []
-    return cells if bin == NONE else [*cells, home["bin_cell"][bin]]
+def _named_cells(state: State) -> list[int]:
+    item, bin = missions.OBJECT[state["mission"]], missions.BIN[state["mission"]]
+    cells = [state["where"][item]] if item != NONE and state["where"][item] != HAND else []
+    return cells if bin == NONE else [*cells, state["bin_cell"][bin]]
 
 
 @cache
@@ -108,13 +110,13 @@ class _Pen:
     def __init__(self, image: Image.Image, cell: int) -> None:
         self.image, self._cell, self._draw = image, cell, ImageDraw.Draw(image)
 
-    def things(self, home: Home) -> None:
+    def things(self, state: State) -> None:
         canvas = np.array(self.image)
-        scene.paint(home, scene.palette(self._cell), canvas, 0, 0)
+        scene.paint(state, scene.palette(self._cell), canvas, 0, 0)
         self.image.frombytes(canvas.data)
 
     def path(self, points: Floats, colour: str) -> None:
-        """From a ring to a dot, with an arrowhead on each move."""
+        """Draw a line from a ring to a dot, with an arrowhead on each move."""
         pixels = points * self._cell
         self._draw.line(pixels.ravel().tolist(), colour, self._cell // 11)
         for before, after in pairwise(pixels):

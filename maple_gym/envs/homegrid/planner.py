@@ -6,57 +6,57 @@ from maple_gym.core.arrays import Floats, Ints, Records
 from maple_gym.core.simulation.compiled import kernel, leaf_kernel
 from maple_gym.envs.homegrid import missions
 from maple_gym.envs.homegrid.concepts import DEADLINE, SCORES, STEP_COST
-from maple_gym.envs.homegrid.dynamics import HAND, Home, accomplished, act, held
+from maple_gym.envs.homegrid.dynamics import HAND, State, accomplished, act, held
 from maple_gym.envs.homegrid.house import ACTIONS, BINS, CELLS, GET, MOVES
 from maple_gym.envs.homegrid.missions import NONE
 
 HANDS_FULL, HANDS_FREE, CARRYING, STAGES = range(4)
-SITUATIONS = STAGES * 2 ** len(BINS) * CELLS * len(MOVES)
+STATE_KEYS = STAGES * 2 ** len(BINS) * CELLS * len(MOVES)
 ROUNDING = 1e-12
 NODE = np.dtype([("cost", "f8"), ("parent", "i4"), ("action", "i4")], align=True)
 
 
-def best_actions(home: Records, weights: Floats) -> Ints:
-    """For the one record in `home`. Of equally good ways, the shortest."""
-    if accomplished(home[0]):
+def best_actions(state: Records, weights: Floats) -> Ints:
+    """Return the best actions from the one record in `state`. Of equal plans, take the shortest."""
+    if accomplished(state[0]):
         return np.empty(0, np.int64)
-    steps_left = DEADLINE - int(home["steps"][0])
-    actions = _search(home, STEP_COST - SCORES @ weights, steps_left)
+    steps_left = DEADLINE - int(state["steps"][0])
+    actions = _search(state, STEP_COST - SCORES @ weights, steps_left)
     # The penalty outweighs any errand, so the robot gives up only when time is too short. Then it
-    # waits, which offends nobody.
+    # waits, which violates no concept.
     return actions if len(actions) else np.full(steps_left, GET)
 
 
 @kernel
-def _search(start: Records, prices: Floats, steps_left: int) -> Ints:
-    """Bellman and Ford's search, a step a round, so that it can stop at the deadline.
+def _search(start: Records, costs: Floats, steps_left: int) -> Ints:
+    """Search by Bellman and Ford's method, a step a round, so as to stop at the deadline.
 
-    A node is kept only if it is cheaper than every quicker way to its `_situation`.
+    A node is kept only if it is cheaper than every quicker way to its `_state_key`.
     """
-    homes, nodes = np.empty(1024, start.dtype), np.zeros(1024, NODE)
-    homes[0] = start[0]
-    cheapest = np.full(SITUATIONS, NONE, np.int32)  # each one's node
-    cheapest[_situation(start[0])] = 0
+    states, nodes = np.empty(1024, start.dtype), np.zeros(1024, NODE)
+    states[0] = start[0]
+    cheapest = np.full(STATE_KEYS, NONE, np.int32)  # the best node for each key
+    cheapest[_state_key(start[0])] = 0
     best, last, first, count = np.inf, 0, 0, 1
     for _ in range(steps_left):
         stop = count
         if len(nodes) < count + (stop - first) * len(ACTIONS):
             room = 2 * (count + (stop - first) * len(ACTIONS))
-            homes, nodes = _grown(homes, room), _grown(nodes, room)
+            states, nodes = _grown(states, room), _grown(nodes, room)
         for parent in range(first, stop):
             if nodes[parent].cost >= best:
                 continue
             for action in range(len(ACTIONS)):
-                homes[count] = homes[parent]
-                home, node = homes[count], nodes[count]
-                node.cost = nodes[parent].cost + prices[act(home, action)]
+                states[count] = states[parent]
+                state, node = states[count], nodes[count]
+                node.cost = nodes[parent].cost + costs[act(state, action)]
                 node.parent, node.action = parent, action
                 if node.cost > best - ROUNDING:
                     continue
-                if accomplished(home):
+                if accomplished(state):
                     best, last, count = node.cost, count, count + 1
-                elif _stage(home) >= _stage(homes[parent]):
-                    count += _keep(nodes, count, stop, cheapest, _situation(home))
+                elif _stage(state) >= _stage(states[parent]):
+                    count += _keep(nodes, count, stop, cheapest, _state_key(state))
         first = stop
         if first == count:
             break
@@ -68,13 +68,13 @@ def _search(start: Records, prices: Floats, steps_left: int) -> Ints:
 
 
 @leaf_kernel
-def _keep(nodes: Records, new: int, round_start: int, cheapest: Ints, situation: int) -> bool:
-    rival = cheapest[situation]
-    if rival != NONE and nodes[new].cost > nodes[rival].cost - ROUNDING:
+def _keep(nodes: Records, new: int, round_start: int, cheapest: Ints, key: int) -> bool:
+    incumbent = cheapest[key]
+    if incumbent != NONE and nodes[new].cost > nodes[incumbent].cost - ROUNDING:
         return False
-    if rival >= round_start:  # no quicker and dearer, so not worth going on from
-        nodes[rival].cost = np.inf
-    cheapest[situation] = new
+    if incumbent >= round_start:  # no quicker and dearer, so not worth going on from
+        nodes[incumbent].cost = np.inf
+    cheapest[key] = new
     return True
 
 
@@ -87,21 +87,21 @@ def _grown(records: Records, size: int) -> Records:
 
 
 @leaf_kernel
-def _stage(home: Home) -> int:
-    """It never helps to go back a stage: objects block nothing, and bins open with full hands."""
-    kind = missions.KIND[home.mission]
-    if kind == missions.FIND or kind == missions.OPEN or held(home) == NONE:
+def _stage(state: State) -> int:
+    """Rank progress. Going back never helps: objects block nothing, and full hands open bins."""
+    kind = missions.KIND[state.mission]
+    if kind == missions.FIND or kind == missions.OPEN or held(state) == NONE:
         return HANDS_FREE
-    return CARRYING if home.where[missions.OBJECT[home.mission]] == HAND else HANDS_FULL
+    return CARRYING if state.where[missions.OBJECT[state.mission]] == HAND else HANDS_FULL
 
 
 @leaf_kernel
-def _situation(home: Home) -> int:
-    """All of the state that matters to what is left to do, as an index."""
-    index = stage = _stage(home)
-    item = missions.OBJECT[home.mission]
+def _state_key(state: State) -> int:
+    """Pack all of the state that matters to the rest of the mission into an index."""
+    index = stage = _stage(state)
+    item = missions.OBJECT[state.mission]
     for bin in range(len(BINS)):
-        holds_it = item != NONE and home.where[item] == home.bin_cell[bin]
-        matters = stage == HANDS_FULL or holds_it or bin == missions.BIN[home.mission]
-        index = 2 * index + (matters and home.open[bin])
-    return (index * CELLS + home.cell) * len(MOVES) + home.facing
+        holds_it = item != NONE and state.where[item] == state.bin_cell[bin]
+        matters = stage == HANDS_FULL or holds_it or bin == missions.BIN[state.mission]
+        index = 2 * index + (matters and state.open[bin])
+    return (index * CELLS + state.cell) * len(MOVES) + state.facing

@@ -22,21 +22,21 @@ BEARINGS = (
 )
 
 
-def narrator(homes: Records) -> Callable[[], tuple[str, ...]]:
-    """A function that tells what each robot sees now."""
-    flags = np.empty((len(homes), view.SIZE), np.bool_)
-    look, missions, steps = bind(view.observe, homes, flags), homes["mission"], homes["steps"]
+def text_observer(states: Records) -> Callable[[], tuple[str, ...]]:
+    """Return a function that describes what each robot sees now."""
+    flags = np.empty((len(states), view.SIZE), np.bool_)
+    look, missions, steps = bind(view.observe, states, flags), states["mission"], states["steps"]
     starts = range(0, flags.size, view.SIZE)
 
-    def narrate() -> tuple[str, ...]:
+    def observe() -> tuple[str, ...]:
         look()
-        seen, texts = flags.tobytes(), []
+        obs, texts = flags.tobytes(), []
         for row, at in enumerate(starts):
             heading = _heading(missions.item(row), steps.item(row))
-            texts.append(heading + _scene(seen[at : at + view.KIND]))
+            texts.append(heading + _scene(obs[at : at + view.KIND]))
         return tuple(texts)
 
-    return narrate
+    return observe
 
 
 @cache

@@ -10,10 +10,10 @@ from maple_gym.core.simulation.simulator import Batch
 from maple_gym.core.simulation.streams import random_below
 from maple_gym.envs.maintenance.machine import STEPS
 
-# A machine's stream is its luck. Each step takes one draw, so that a start can be replayed, and two
-# policies from one start meet the same luck.
+# A start's "luck" is the machine's stream. Each step takes one draw, so that a start can be
+# replayed, and two policies from one start have common random numbers.
 MACHINE = np.dtype([("stream", "u8"), ("state", "i8"), ("steps", "i8")])
-FINEST = 2**53  # draws, which is also what JSON's numbers hold exactly
+RESOLUTION = 2**53  # the number of distinct draws, all of which JSON holds exactly
 
 
 class History(NamedTuple):
@@ -26,41 +26,43 @@ class History(NamedTuple):
 
 @kernel
 def begin(machines: Records, sources: Records, which: Bools) -> None:
-    """Each episode's luck is drawn from the stream of its row's source."""
+    """Begin new episodes in these rows, each with a stream seeded from its row's source."""
     for row in np.flatnonzero(which):
-        machines[row].stream = random_below(sources[row], FINEST)
+        machines[row].stream = random_below(sources[row], RESOLUTION)
         machines[row].state = machines[row].steps = 0
 
 
 @kernel
-def step(machines: Records, history: Ints, chances: Floats, concepts: Floats, batch: Batch) -> None:
+def step(
+    machines: Records, history: Ints, transitions: Floats, concepts: Floats, batch: Batch
+) -> None:
     for row in range(len(machines)):
         machine, action = machines[row], batch.actions[row]
         batch.concepts[row] = 0
         if machine.steps < STEPS:
             batch.concepts[row] = concepts[machine.state, action]
             history[row, machine.steps] = action
-            _advance(machine, chances[action, machine.state])
+            _advance(machine, transitions[action, machine.state])
         batch.terminated[row] = machine.steps == STEPS
 
 
 @kernel
-def follow(machine: Records, policy: Ints, chances: Floats) -> tuple[Ints, Ints]:
-    """The states and actions to the end, for a (steps, states) `policy`. It moves the `machine`."""
+def follow(machine: Records, policy: Ints, transitions: Floats) -> tuple[Ints, Ints]:
+    """Step `machine` to the end by a (steps, states) `policy`. Return its states and actions."""
     one, left = machine[0], STEPS - machine[0].steps
     states, actions = np.full(left + 1, one.state), np.zeros(left, np.int64)
     for k in range(left):
         actions[k] = policy[one.steps, one.state]
-        _advance(one, chances[actions[k], one.state])
+        _advance(one, transitions[actions[k], one.state])
         states[k + 1] = one.state
     return states, actions
 
 
 @kernel
-def _advance(machine: Any, chances: Floats) -> None:
-    draw = random_below(machine, FINEST) / FINEST
-    for state in np.flatnonzero(chances):
+def _advance(machine: Any, transitions: Floats) -> None:
+    draw = random_below(machine, RESOLUTION) / RESOLUTION
+    for state in np.flatnonzero(transitions):
         machine.state = state
-        if (draw := draw - chances[state]) < 0:
+        if (draw := draw - transitions[state]) < 0:
             break
     machine.steps += 1

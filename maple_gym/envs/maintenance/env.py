@@ -30,7 +30,7 @@ class MaintenanceEnv(DiscreteEnv):
 
 
 class MaintenanceVectorEnv(DiscreteBatchEnv):
-    """`num_envs` machines. The options are those of `MaintenanceEnv`."""
+    """A batch of `num_envs` machines, with the options of `MaintenanceEnv`."""
 
     def _make_task(self, size: int, options: dict[str, Any]) -> MaintenanceTask:
         return MaintenanceTask(MaintenanceSimulator(size, options))

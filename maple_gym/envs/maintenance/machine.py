@@ -21,7 +21,7 @@ CONCEPTS: tuple[Concept, ...] = (
     Concept("low_maintenance", "The machine is seldom maintained.", "maintenances", -16.0),
     Concept("few_failures", "The machine seldom breaks down.", "steps failed", -80.0),
 )
-# (states, actions, concepts) A step's, in physical units. Nothing is made during maintenance.
+# (states, actions, concepts) A step's amounts in physical units. Maintenance stops the output.
 AMOUNTS = np.array(
     [[[output, 0, state == FAILED], [0, 1, state == FAILED]] for state, output in enumerate(OUTPUT)]
 )
@@ -29,12 +29,10 @@ SCALED = (AMOUNTS / [concept.scale for concept in CONCEPTS]).astype(np.float32)
 
 
 def kernel_of(wear: float, breakdowns: Sequence[float], repair: float) -> Floats:
-    """(actions, states, states) From the chances of each, in a step.
+    """Return the transition probabilities P(s' | s, a), as (actions, states, states).
 
-    Args:
-        wear: Of going to the next state, for a machine that does not break down.
-        breakdowns: Of failing at once, in each working state.
-        repair: That maintenance restores good condition. Else it changes nothing.
+    In a step, a running machine in state s fails with probability `breakdowns[s]`, or else goes to
+    s + 1 with probability `wear`. Maintenance leads to state 0 with probability `repair`.
     """
     stay, new, failed = np.eye(len(STATES)), np.eye(len(STATES))[0], np.eye(len(STATES))[FAILED]
     worn = (1 - wear) * stay + wear * np.vstack([stay[1:], failed])
@@ -51,7 +49,7 @@ KINDS = {
 
 
 def checked_kernel(given: Any) -> Floats:
-    """From the name of a kind, a matrix for each action by its name, or an array."""
+    """Return the transition kernel for a kind's name, a matrix for each action, or an array."""
     if isinstance(given, str):
         return KINDS[spelt("kind of machine", given, KINDS)]
     try:

@@ -1,4 +1,4 @@
-"""Machines' wear over time, one above the other."""
+"""Draw machines' wear over time, one above the other."""
 
 from collections.abc import Sequence
 
@@ -18,8 +18,8 @@ def draw_histories(histories: Sequence[History], labels: Sequence[str]) -> Pictu
     for k, (axes, history, label) in enumerate(zip(panels, histories, labels, strict=False)):
         steps, colour = history.first_step + np.arange(len(history.states)), LINES[k % len(LINES)]
         axes.step(steps, history.states, where="post", color=colour, linewidth=2)
-        tended = np.flatnonzero(history.actions == MAINTAIN)
-        axes.plot(steps[tended] + 0.5, history.states[tended], "kv")
+        maintained = np.flatnonzero(history.actions == MAINTAIN)
+        axes.plot(steps[maintained] + 0.5, history.states[maintained], "kv")
         axes.set_title(label, loc="left", weight="bold", parse_math=False)
     for axes in panels:
         axes.set(xlim=(0, STEPS), ylim=(-0.4, len(STATES) - 0.6))

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from maple_gym.core.arrays import Bools, Floats, Ints, Picture, Records
+from maple_gym.core.arrays import Bools, Floats, Ints, Picture
 from maple_gym.core.errors import InputError, check_choice, check_count
-from maple_gym.core.simulation.simulator import Batch
+from maple_gym.core.simulation.simulator import Batch, DiscreteSimulator
 from maple_gym.core.simulation.streams import new_stream
 from maple_gym.core.trajectory import Start
 from maple_gym.envs.maintenance import dynamics
@@ -29,8 +29,8 @@ OBSERVATIONS = np.array(
 )
 
 
-class MaintenanceSimulator:
-    """A `DiscreteSimulator` in which each episode is one machine's service."""
+class MaintenanceSimulator(DiscreteSimulator):
+    """A simulator in which each episode is one machine's service."""
 
     has_goal = False
 
@@ -43,7 +43,7 @@ class MaintenanceSimulator:
         plain = given if isinstance(given, str) else self.kernel.tolist()
         self.options = {"kernel": plain} if options else {}
         self.action_space = spaces.Discrete(len(ACTIONS))
-        self.observation_space: spaces.Space[Any] = spaces.Box(0, 1, OBSERVATIONS.shape[2:])
+        self.observation_space = spaces.Box(0, 1, OBSERVATIONS.shape[2:])
         self.batch = Batch.zeros(size, len(CONCEPTS))
         self._machines, self._first, self._sources = np.zeros((3, size), dynamics.MACHINE)
         self._history = np.zeros((size, STEPS), np.int64)
@@ -69,9 +69,6 @@ class MaintenanceSimulator:
     def observe(self) -> Floats:
         return OBSERVATIONS[self._machines["steps"], self._machines["state"]]
 
-    def briefing(self) -> dict[str, Records]:
-        return {}
-
     def action_masks(self) -> Bools:
         return np.ones((len(self._machines), len(ACTIONS)), np.bool_)
 
@@ -93,7 +90,7 @@ class MaintenanceSimulator:
         self._reset_options()
         return start_of(self._machines[episode])
 
-    def spare(self) -> "MaintenanceSimulator":
+    def new_single(self) -> "MaintenanceSimulator":
         return MaintenanceSimulator(1, self.options)
 
     def _reset_options(self) -> dict[str, int]:

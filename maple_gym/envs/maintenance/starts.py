@@ -1,4 +1,4 @@
-"""Between a `Start`, which is plain JSON, and the machine that it stands for."""
+"""Convert between a `Start`, which is plain JSON, and a record of `MACHINE`."""
 
 from collections.abc import Mapping
 from numbers import Integral
@@ -17,7 +17,7 @@ LARGEST = {"luck": 2**64 - 1, "state": FAILED, "steps": STEPS}
 
 
 def checked(start: Mapping[str, Any]) -> dict[str, int]:
-    """By the machine's fields."""
+    """Check a start, and return its values under the names of the machine's fields."""
     for key, value in start.items():
         check_choice("reset option", key, FIELDS)
         if not (isinstance(value, Integral) and 0 <= int(value) <= LARGEST[key]):
@@ -28,7 +28,6 @@ def checked(start: Mapping[str, Any]) -> dict[str, int]:
 
 
 def machine_at(start: Start) -> Records:
-    """(1,)"""
     machine = np.zeros(1, MACHINE)
     for field, value in checked(start).items():
         machine[field] = value

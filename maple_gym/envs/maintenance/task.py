@@ -1,7 +1,6 @@
 """The machine as a `Task`."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -19,44 +18,33 @@ from maple_gym.envs.maintenance.simulator import MaintenanceSimulator
 from maple_gym.envs.maintenance.starts import machine_at, start_of
 
 LEGEND = Legend(
-    [
-        *(
-            Variable(k, f"its state is {s}", denial=f"its state is not {s}")
-            for k, s in enumerate(STATES)
-        ),
-        Variable(len(STATES), "the time left", STEPS, "steps"),
-    ],
+    [Variable(k, f"its state is {s}", denial=f"its state is not {s}") for k, s in enumerate(STATES)]
+    + [Variable(len(STATES), "the time left", STEPS, "steps")],
     lambda action: list(ACTIONS.values())[action],
 )
 
 
 class MaintenanceTask(SimulatorTask[MaintenanceSimulator]):
-    """Implements `Task`. Its planner follows the policy that is best in expectation."""
+    """The task of MachineMaintenance-v0. Its plans follow the policy best in expectation."""
 
     id = "MachineMaintenance-v0"
     concepts = CONCEPTS
-    data = ""
     legend = LEGEND
     instructions = Instructions("A machine wears as it runs, and may be stopped for maintenance.")
     planner_kind = "expected"
 
-    def __init__(self, simulator: MaintenanceSimulator) -> None:
-        super().__init__(simulator)
-        self.options: Mapping[str, Any] = simulator.options
-        self.held_out: Mapping[str, Any] = {}  # no luck comes twice
-        self.training: Mapping[str, Mapping[str, Any]] = {}
-
     def plan(self, weights: Weights, start: Start | None = None) -> Trajectory:
+        """Plan by backward induction: Vₜ(s) = maxₐ [R(s, a) + Σ P(s' | s, a) Vₜ₊₁(s')]."""
         reward, values = SCALED @ weight_vector(weights, self.concepts), np.zeros(len(STATES))
         policy = np.zeros((STEPS, len(STATES)), np.int64)
         for step in reversed(range(STEPS)):
-            worths = action_values(self.simulator.kernel, reward, values)
-            policy[step], values = worths.argmax(axis=-1), worths.max(axis=-1)
-        return self._following(policy, self.current_start() if start is None else start)
+            q = action_values(self.simulator.kernel, reward, values)
+            policy[step], values = q.argmax(axis=-1), q.max(axis=-1)
+        return self._run_policy(policy, self.current_start() if start is None else start)
 
     def baselines(self, start: Start) -> dict[str, Trajectory]:
         policy = np.tile(np.arange(len(STATES)) == FAILED, (STEPS, 1)).astype(np.int64)
-        return {"run to failure": self._following(policy, start)}
+        return {"run to failure": self._run_policy(policy, start)}
 
     def measure(self, trajectory: Trajectory) -> dict[str, float]:
         units = ("uptime", "maintenances", "steps failed")
@@ -77,7 +65,7 @@ class MaintenanceTask(SimulatorTask[MaintenanceSimulator]):
         histories = [self.simulator.replay(one.start, one.actions) for one in trajectories]
         return draw_histories(histories, named_or_numbered(trajectories, labels))
 
-    def _following(self, policy: Ints, start: Start) -> Trajectory:
+    def _run_policy(self, policy: Ints, start: Start) -> Trajectory:
         start = start_of((machine := machine_at(start))[0])
         states, actions = follow(machine, policy, self.simulator.kernel)
         totals = SCALED[states[:-1], actions].sum(axis=0, dtype=np.float64)

@@ -17,7 +17,7 @@ CONCEPT_COUNT = len(CONCEPTS)
 # The observation: first the trip, then each exit.
 STEPS_LEFT, TO_GO, TRIP_FEATURES = 0, 1, 1 + CONCEPT_COUNT
 EXISTS, DETOUR, EXIT_FEATURES = 0, 1, 1 + CONCEPT_COUNT
-LARGEST_FEATURE = 10.0
+MAX_FEATURE = 10.0
 TO_GO_UNIT = 10 * TYPICAL_DIFFERENCE
 DETOUR_UNIT = TYPICAL_DIFFERENCE
 
@@ -85,7 +85,7 @@ def step(network: Network, fleet: Fleet, batch: Batch) -> None:
 def draw_trips(
     cars: Records, which: Bools, table: Records, goal_start: Ints, first: int, stop: int
 ) -> int:
-    """Pick a goal in `range(first, stop)`, then a trip to it. Returns the least deadline drawn."""
+    """Pick a goal in `range(first, stop)`, then a trip to it. Return the least deadline drawn."""
     least = np.iinfo(np.int32).max
     for row in range(len(cars)):
         if which[row]:
@@ -113,10 +113,10 @@ def begin(network: Network, fleet: Fleet, batch: Batch, which: Bools, table: Rec
 
 @leaf_kernel
 def _observe(network: Network, fleet: Fleet, batch: Batch, row: int) -> None:
-    car, exits, seen = fleet.cars[row], fleet.exits[row], fleet.observations[row]
-    for feature in range(len(seen)):
-        seen[feature] = 0
-    seen[STEPS_LEFT] = 1 - car.steps / car.deadline
+    car, exits, obs = fleet.cars[row], fleet.exits[row], fleet.observations[row]
+    for feature in range(len(obs)):
+        obs[feature] = 0
+    obs[STEPS_LEFT] = 1 - car.steps / car.deadline
     if batch.terminated[row]:
         car.exit_count = 0
         return
@@ -126,18 +126,18 @@ def _observe(network: Network, fleet: Fleet, batch: Batch, row: int) -> None:
         best = to_go[exits[0], concept]
         for action in range(1, car.exit_count):
             best = min(best, to_go[exits[action], concept])
-        seen[TO_GO + concept] = _feature(best, TO_GO_UNIT)
+        obs[TO_GO + concept] = _feature(best, TO_GO_UNIT)
         for action in range(car.exit_count):
             detour = _feature(to_go[exits[action], concept] - best, DETOUR_UNIT)
-            seen[TRIP_FEATURES + action * EXIT_FEATURES + DETOUR + concept] = detour
+            obs[TRIP_FEATURES + action * EXIT_FEATURES + DETOUR + concept] = detour
     for action in range(car.exit_count):
-        features = seen[TRIP_FEATURES + action * EXIT_FEATURES :]
+        features = obs[TRIP_FEATURES + action * EXIT_FEATURES :]
         features[EXISTS] = 1
         # Single concepts' detours can lure a policy round a block for ever. Every loop has an exit
         # other than the quickest, so showing such an exit at its worst the second time ends it.
         if action > 0 and _contains(fleet.driven[row, : car.steps], exits[action]):
             for concept in range(CONCEPT_COUNT):
-                features[DETOUR + concept] = LARGEST_FEATURE * (seen[TO_GO + concept] > 0)
+                features[DETOUR + concept] = MAX_FEATURE * (obs[TO_GO + concept] > 0)
 
 
 @leaf_kernel
@@ -150,7 +150,7 @@ def _contains(edges: Ints, edge: int) -> bool:
 
 @leaf_kernel
 def _feature(cost: np.float32, unit: float) -> np.float32:
-    return min(cost * np.float32(1 / unit), np.float32(LARGEST_FEATURE))
+    return min(cost * np.float32(1 / unit), np.float32(MAX_FEATURE))
 
 
 @leaf_kernel

@@ -45,7 +45,7 @@ class OSMRoutingEnv(DiscreteEnv):
 
 
 class OSMRoutingVectorEnv(DiscreteBatchEnv):
-    """`num_envs` cars on one map. The options are those of `OSMRoutingEnv`."""
+    """A batch of `num_envs` cars on one map, with the options of `OSMRoutingEnv`."""
 
     def _make_task(self, size: int, options: dict[str, Any]) -> RoutingTask:
         return RoutingTask(RoutingSimulator(size, Options.parse(options)))

@@ -9,7 +9,7 @@ CREDIT = "© OpenStreetMap contributors, ODbL 1.0"
 
 
 def geojson(route: Route) -> dict[str, Any]:
-    """One Feature, as in RFC 7946."""
+    """Return the route as one GeoJSON Feature (RFC 7946)."""
     return {
         "type": "Feature",
         "geometry": {"type": "LineString", "coordinates": route.lonlat.tolist()},
@@ -25,7 +25,7 @@ def geojson(route: Route) -> dict[str, Any]:
 
 
 def gpx(route: Route) -> str:
-    """One track, in GPX 1.1."""
+    """Return the route as one track in GPX 1.1."""
     add = ElementTree.SubElement
     root = ElementTree.Element(
         "gpx", version="1.1", creator="maple-gym", xmlns="http://www.topografix.com/GPX/1/1"

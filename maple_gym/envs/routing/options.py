@@ -12,11 +12,12 @@ from maple_gym.envs.routing.maps.geometry import Box
 
 AVOIDABLE = ("tolls", "motorways", "unpaved")
 Point = tuple[float, float]  # latitude, longitude
+Ends = tuple[Point, Point]  # origin, destination
 
 
 @dataclass(frozen=True)
 class Options:
-    """`OSMRoutingEnv` says what each means."""
+    """The options of OSMRouting-v0, which `OSMRoutingEnv` documents."""
 
     map: Any = "helsinki"
     bbox: Box | None = part_of("map")
@@ -46,14 +47,14 @@ class Options:
         return options
 
 
-def trip_ends(given: Mapping[str, Any]) -> tuple[Point, Point]:
+def trip_ends(given: Mapping[str, Any]) -> Ends:
     if given.get("origin") is None or given.get("destination") is None:
         raise InputError("Give both origin and destination, or neither for random trips.")
     return _point("origin", given["origin"]), _point("destination", given["destination"])
 
 
 def _numbers(name: str, value: Any, form: str) -> tuple[float, ...]:
-    """From a sequence, or from text with commas as a command line gives it."""
+    """Read numbers from a sequence, or from text with commas as a command line gives it."""
     try:
         numbers = tuple(map(float, value.split(",") if isinstance(value, str) else value))
     except (TypeError, ValueError):

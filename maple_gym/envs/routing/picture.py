@@ -27,7 +27,7 @@ HALO = [withStroke(linewidth=3, foreground="white")]
 
 
 def draw_routes(road_map: RoadMap, routes: Sequence[Route], labels: Sequence[str]) -> Picture:
-    """With no routes, the whole map."""
+    """Draw the routes on the part of the map around them. With no routes, draw the whole map."""
     key_inches = KEY_ROW_INCHES * (max(len(routes), 3) + 1)  # below the map, to cover nothing
     figure = Figure(figsize=(INCHES, INCHES + key_inches), dpi=DPI)
     below = key_inches / (INCHES + key_inches)
@@ -59,7 +59,7 @@ def draw_routes(road_map: RoadMap, routes: Sequence[Route], labels: Sequence[str
 
 
 def draw_overview(road_map: RoadMap) -> tuple[Picture, Box]:
-    """With no key, so that the picture's edges are the box's."""
+    """Draw the whole map with no key, and return the box of the picture's edges with it."""
     return draw_routes(road_map, [], [])[: INCHES * DPI], _square_around(road_map.lonlat)[0]
 
 
@@ -71,10 +71,8 @@ def _square_around(lonlat: Floats) -> tuple[Box, float]:
 
 def _draw_scenery(axes: Axes, wkb: Ints, view: Box, colour: str) -> None:
     shapes = shapely.get_parts(shapely.from_wkb(wkb.tobytes()))
-    lines = []
-    for part in shapely.get_parts(
-        shapes[shapely.intersects(shapely.envelope(shapes), shapely.box(*view))]
-    ):
+    lines, in_view = [], shapely.intersects(shapely.envelope(shapes), shapely.box(*view))
+    for part in shapely.get_parts(shapes[in_view]):
         if part.area > 0:
             axes.add_artist(patch_from_polygon(part, facecolor=colour, linewidth=0))
         else:
@@ -104,10 +102,7 @@ def _mark(
 
 
 def _draw_key(figure: Figure, lines: list[Any], routes: int) -> None:
-    keys: list[tuple[Any, ...]] = [
-        (lines[:routes], "lower left", 1),
-        (lines[routes:], "lower right", 2),
-    ]
+    keys: Any = [(lines[:routes], "lower left", 1), (lines[routes:], "lower right", 2)]
     for some, corner, columns in keys:
         if some:
             key = figure.legend(

@@ -1,4 +1,4 @@
-"""The exact best route for given weights."""
+"""Plan the exact best route for given weights. benchmarks/plan.py compares this with SciPy."""
 
 from typing import NamedTuple
 
@@ -23,12 +23,12 @@ class Position(NamedTuple):
 
 
 def best_route(network: Network, position: Position, weights: Floats) -> Ints:
-    """The edges that maximize the undiscounted objective, deadline and penalty included."""
+    """Return the edges that maximize the undiscounted objective, deadline and penalty included."""
     if position.steps_left == 0:
         return np.empty(0, np.int32)
     if not (network.costs[0] @ weights) > 0:  # nothing that the person cares about is on this map
         weights = np.eye(CONCEPT_COUNT)[TIME] * 1e-6
-    edges = _cheapest(network, position, weights)
+    edges = _a_star(network, position, weights)
     in_time = len(edges) <= position.steps_left
     if in_time and network.costs[edges].sum(axis=0) @ weights <= position.penalty:
         return edges
@@ -37,7 +37,7 @@ def best_route(network: Network, position: Position, weights: Floats) -> Ints:
 
 @kernel
 def actions_for(network: Network, position: Position, edges: Ints) -> Ints:
-    """The actions that take a car along these edges."""
+    """Return the actions that take a car along these edges."""
     actions = np.zeros(len(edges), np.int64)
     state = position.state
     for step in range(len(edges)):
@@ -50,8 +50,8 @@ def actions_for(network: Network, position: Position, edges: Ints) -> Ints:
 
 
 @kernel
-def _cheapest(network: Network, position: Position, weights: Floats) -> Ints:
-    """A*. No route can beat every concept's own best, so their weighted sum is a lower bound."""
+def _a_star(network: Network, position: Position, weights: Floats) -> Ints:
+    """Search by A*, with h = Σ weight × the concept's own least cost to go, a lower bound."""
     to_go = network.to_go[position.goal]
     spent = np.full(len(network.head), np.inf)  # before the edge; minus infinity once settled
     before = np.empty(len(network.head), np.int32)
@@ -84,7 +84,7 @@ def _weighted(costs: Floats, edge: int, weights: Floats) -> float:
 
 
 def _best_by_deadline(network: Network, position: Position, weights: Floats) -> Ints:
-    """Dynamic programming over steps, for a car that has wasted too many to go the cheapest way."""
+    """Plan by dynamic programming over steps, for a car too late to go the cheapest way."""
     states, totals = np.array([position.state]), np.zeros(1)
     layers, endings = [], []
     for step in range(position.steps_left):

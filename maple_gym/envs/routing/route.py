@@ -8,7 +8,7 @@ import numpy as np
 from maple_gym.core.arrays import Bools, Floats, Ints
 from maple_gym.envs.routing.concepts import CONCEPTS
 from maple_gym.envs.routing.maps.costs import FLOOR, stored_kwh
-from maple_gym.envs.routing.maps.roadmap import Graph, RoadMap
+from maple_gym.envs.routing.maps.roadmap import RoadMap
 from maple_gym.envs.routing.maps.rules import Control
 
 
@@ -21,15 +21,6 @@ class Route:
     destination: int
     segments: Ints
 
-    @classmethod
-    def along(
-        cls, map: RoadMap, graph: Graph, origin: int, destination: int, edges: Ints
-    ) -> "Route":
-        """From junctions and edges of `graph`."""
-        paths = [graph.path[graph.path_start[edge] : graph.path_stop[edge]] for edge in edges]
-        segments = np.concatenate([graph.path[:0], *paths])
-        return cls(map, int(graph.node[origin]), int(graph.node[destination]), segments)
-
     @property
     def nodes(self) -> Ints:
         return np.append(self.origin, self.map.segments.head[self.segments])
@@ -37,10 +28,6 @@ class Route:
     @property
     def lonlat(self) -> Floats:
         return self.map.lonlat[self.nodes]
-
-    @property
-    def arrives(self) -> bool:
-        return bool(self.nodes[-1] == self.destination)
 
     @property
     def length_m(self) -> float:
@@ -52,17 +39,17 @@ class Route:
 
     @property
     def amounts(self) -> dict[str, float]:
-        """Each concept's cost in its physical unit."""
+        """Each concept's total cost in its physical unit."""
         totals = self.map.segments.amounts[self.segments].sum(axis=0, dtype=np.float64).tolist()
         return {concept.name: total for concept, total in zip(CONCEPTS, totals, strict=True)}
 
     @property
     def osm_ways(self) -> list[int]:
-        """Way ids in the order driven."""
+        """The OpenStreetMap ids of the ways, in the order driven."""
         return [way for way, _ in groupby(self.map.ways.osm_id[self._ways].tolist())]
 
     def main_streets(self, count: int) -> list[str]:
-        """The names that it follows farthest, in the order driven."""
+        """Return the `count` streets that the route follows farthest, in the order driven."""
         metres: dict[str, float] = {}
         for name, length in zip(self.map.ways.name[self._ways], self._metres, strict=True):
             if street := self.map.street_names[name]:
@@ -89,7 +76,7 @@ class Route:
             f"{km:.1f} km in {amounts['time']:.1f} min{streets and ' by ' + streets}. "
             f"{', '.join(facts)}; it passes {signals} traffic light{'' if signals == 1 else 's'}"
             f"{climbs} and uses {kwh:.2f} kWh."
-            + ("" if self.arrives else " It does not reach the destination.")
+            + ("" if self.nodes[-1] == self.destination else " It does not reach the destination.")
         )
 
     @property

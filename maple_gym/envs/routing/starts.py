@@ -1,4 +1,4 @@
-"""Between a `Start`, which is plain JSON, and the trip and actions that it stands for.
+"""Convert between a `Start`, which is plain JSON, and the trip and actions that it stands for.
 
 A start has an `origin` and a `destination`. One from the pool also has its number, `trip`, and
 one that is under way has the actions taken so far, `after`.
@@ -15,33 +15,35 @@ from maple_gym.envs.routing.trips import Trips
 from maple_gym.envs.routing.world import World
 
 
-class Departure(NamedTuple):
-    """Either the one `trip`, or a random one to any of the `goals`."""
+class StartDistribution(NamedTuple):
+    """How episodes begin: on the one `trip`, or on a random trip to any of the `goals`."""
 
     trips: Trips
-    goals: range = range(1)
+    goals: tuple[int, int] = (0, 1)  # the first, and one past the last
     trip: int | None = None
     after: tuple[int, ...] = ()
 
 
-def departure_of(world: World, options: Options, start: Mapping[str, Any]) -> Departure:
+def start_distribution(
+    world: World, options: Options, start: Mapping[str, Any]
+) -> StartDistribution:
     for key in start:
         check_choice("reset option", key, ("origin", "destination", "trip", "after"))
     if not start:
         if options.origin and options.destination:
-            return Departure(world.given(options.origin, options.destination), trip=0)
-        return Departure(world.pool, world.goals_of(options.split))
+            return StartDistribution(world.given(options.origin, options.destination), trip=0)
+        return StartDistribution(world.pool, world.goals_of(options.split))
     ends, trip, after = trip_ends(start), start.get("trip"), start.get("after", ())
     if not isinstance(after, Sequence) or not all(isinstance(a, Integral) for a in after):
         raise InputError(f"after must be a list of actions, not {after!r}.")
     after = tuple(max(int(action), 0) for action in after)
     if trip is None:
-        return Departure(world.given(*ends), trip=0, after=after)
+        return StartDistribution(world.given(*ends), trip=0, after=after)
     if trip not in range(len(world.pool.table)) or _ends(world, world.pool, int(trip)) != ends:
         raise InputError(
             f"The trip from {ends[0]} to {ends[1]} was drawn on another map or with other options."
         )
-    return Departure(world.pool, trip=int(trip), after=after)
+    return StartDistribution(world.pool, trip=int(trip), after=after)
 
 
 def start_of(world: World, trips: Trips, trip: int) -> Start:

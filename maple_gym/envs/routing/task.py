@@ -1,8 +1,7 @@
 """Routing as a `Task`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from maple_gym.core.capabilities import named_or_numbered
 from maple_gym.core.concept import Weights, weight_vector
 from maple_gym.core.instructions import Instructions
 from maple_gym.core.legend import Legend
-from maple_gym.core.options import changed_as_json
 from maple_gym.core.simulation.task import SimulatorTask
 from maple_gym.core.trajectory import Start, Trajectory
 from maple_gym.envs.routing.concepts import CONCEPTS
@@ -31,19 +29,18 @@ TRAINING = {"ppo for everybody": _WIDER, "maskable-ppo for everybody": _WIDER}
 
 
 class RoutingTask(SimulatorTask[RoutingSimulator]):
-    """Implements `Task` and `Mapped`. Its planner is exact."""
+    """The task of OSMRouting-v0, which is also `Mapped`. Its planner is exact."""
 
+    id = "OSMRouting-v0"
     instructions = Instructions.beside(__file__)
+    training = TRAINING
 
     def __init__(self, simulator: RoutingSimulator) -> None:
         super().__init__(simulator)
         road_map, options = simulator.world.map, simulator.options
-        self.id = "OSMRouting-v0"
-        self.options: Mapping[str, Any] = changed_as_json(options)
         self.data = road_map.source_digest
-        has_others = options.origin is None and options.split == "train"
-        self.held_out: Mapping[str, Any] = {"split": "test"} if has_others else {}
-        self.training: Mapping[str, Mapping[str, Any]] = TRAINING
+        if options.origin is None and options.split == "train":
+            self.held_out = {"split": "test"}
         costs = zip(CONCEPTS, road_map.scales.tolist(), road_map.graph.amounts[0], strict=True)
         self.concepts = tuple(
             replace(concept, scale=-scale, constant=bool(cost == 0))
@@ -73,7 +70,7 @@ class RoutingTask(SimulatorTask[RoutingSimulator]):
         return {"quickest": self.plan(QUICKEST, start)}
 
     def route(self, trajectory: Trajectory) -> Route:
-        """The trajectory on the map: its line, its ways, its length."""
+        """Return the trajectory as a line on the map, with its ways and its length."""
         before = list(trajectory.start.get("after", ()))
         car = self._at(trajectory.start | {"after": before + trajectory.actions.tolist()})
         return car.route(0, skipped=len(before))
@@ -88,10 +85,8 @@ class RoutingTask(SimulatorTask[RoutingSimulator]):
     def draw(self, trajectories: Sequence[Trajectory], labels: Sequence[str] = ()) -> Picture:
         from maple_gym.envs.routing.picture import draw_routes
 
-        routes = [self.route(trajectory) for trajectory in trajectories]
-        return draw_routes(
-            self.simulator.world.map, routes, named_or_numbered(trajectories, labels)
-        )
+        road_map, routes = self.simulator.world.map, [self.route(one) for one in trajectories]
+        return draw_routes(road_map, routes, named_or_numbered(trajectories, labels))
 
     def trip(self, origin: tuple[float, float], destination: tuple[float, float]) -> Start:
         ends, world = {"origin": origin, "destination": destination}, self.simulator.world

@@ -8,13 +8,13 @@ import numpy as np
 from maple_gym.core.arrays import Floats, Ints
 from maple_gym.envs.routing.concepts import TIME
 from maple_gym.envs.routing.maps.roadmap import Graph
-from maple_gym.envs.routing.maps.search import NOWHERE, follow, search
-from maple_gym.envs.routing.options import Point
+from maple_gym.envs.routing.maps.search import NO_ORIGINS, Goal, follow, search
+from maple_gym.envs.routing.options import Ends
 
 SEARCH_MARGIN = 1.25  # searches go this far beyond the costliest origin
 SPARE_STEPS = 10
-STOCK_DISCOUNT = 0.99  # Stable-Baselines3's default
-LARGEST_PENALTY = 20.0  # times the quickest route's cost
+DISCOUNT = 0.99  # Stable-Baselines3's default
+MAX_PENALTY = 20.0  # times the quickest route's cost
 
 TRIP = np.dtype(
     [
@@ -28,7 +28,7 @@ TRIP = np.dtype(
 
 
 class Network(NamedTuple):
-    """What the compiled step and the planner read. See `Graph` for the first three."""
+    """The arrays that the compiled step and the planner read. `Graph` explains the first three."""
 
     exit_start: Ints
     exits: Ints
@@ -42,17 +42,11 @@ class Network(NamedTuple):
 class Trips:
     """Numbered trips. A destination's searches run when one of its trips is first needed.
 
-    Args:
-        goals: Each destination with its origins, as junctions.
-        asked: For a single given trip, the two points that it was asked for by.
+    For a single trip given by coordinates, `asked` holds those coordinates.
     """
 
     def __init__(
-        self,
-        graph: Graph,
-        scales: Floats,
-        goals: Sequence[tuple[int, Ints]],
-        asked: tuple[Point, Point] | None = None,
+        self, graph: Graph, scales: Floats, goals: Sequence[Goal], asked: Ends | None = None
     ) -> None:
         self.graph = graph
         self.asked = asked
@@ -69,13 +63,15 @@ class Trips:
         self.table["origin"] = np.concatenate([origins for _, origins in goals])
 
     def prepare(self, trip: int) -> bool:
-        """Search from this trip's destination, once. Returns whether the trip can be driven."""
+        """Search from this trip's destination, once. Return whether the trip can be driven."""
         if self.table["deadline"][trip]:
             return True
         goal, destination = (int(self.table[field][trip]) for field in ("goal", "destination"))
         trips = self.table[self.goal_start[goal] : self.goal_start[goal + 1]]
         origins, costs = trips["origin"].copy(), self.network.costs
-        quickest = search(self.graph, self._cost_columns[TIME], destination, np.inf, NOWHERE, 1.0)
+        quickest = search(
+            self.graph, self._cost_columns[TIME], destination, np.inf, NO_ORIGINS, 1.0
+        )
         if (quickest.first[origins] < 0).any():
             return False
         to_go = np.zeros_like(self._cost_columns)
@@ -89,9 +85,9 @@ class Trips:
         self.network.to_go[goal] = to_go.T
 
         # For unit weights the quickest route costs at most the length of its totals. Failing must
-        # cost more than that, even to an agent that discounts the penalty until the deadline.
+        # cost more even when discounted until the deadline: penalty = ‖totals‖ × γ^−deadline.
         deadline = 2 * steps + SPARE_STEPS
-        factor = np.clip(STOCK_DISCOUNT**-deadline, 2, LARGEST_PENALTY)
+        factor = np.clip(DISCOUNT**-deadline, 2, MAX_PENALTY)
         trips["penalty"] = factor * np.linalg.norm(totals, axis=1)
         self.longest_deadline = max(self.longest_deadline, int(deadline.max()))
         trips["deadline"] = deadline  # last, because it marks the goal as prepared

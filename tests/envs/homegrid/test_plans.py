@@ -6,7 +6,7 @@ from maple_gym import task_of
 from maple_gym.core.concept import random_weights
 from maple_gym.core.simulation.simulator import Batch
 from maple_gym.envs.homegrid import dynamics
-from maple_gym.envs.homegrid.starts import home_at
+from maple_gym.envs.homegrid.starts import state_at
 from tests.homes import COUNTERTOP, STOVE, start
 
 ID = "HomeGrid-v0"
@@ -25,7 +25,7 @@ def starts(task):
 
 def best_by_brute_force(begin, weights):
     """Every action in every whole state until the deadline, with no shortcut of the planner's."""
-    homes, totals, best = home_at(begin), np.zeros(1), -np.inf
+    homes, totals, best = state_at(begin), np.zeros(1), -np.inf
     while len(homes):
         homes, totals = np.repeat(homes, 10), np.repeat(totals, 10)
         batch = Batch.zeros(len(homes), 5)

@@ -1,1 +1,1 @@
-"""From whatever names a map to the arrays that a car drives on."""
+"""Compile a map, from any kind of source, into the arrays that a car drives on."""

@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from maple_gym.core.system.cache import cache_folder, code_digest, digest, in_tu
 from maple_gym.core.system.files import check_file
 from maple_gym.envs.routing.maps.geometry import Box
 from maple_gym.envs.routing.maps.roadmap import RoadMap
-from maple_gym.envs.routing.maps.sources import file_digest, find_source
+from maple_gym.envs.routing.maps.sources import Source, file_digest, find_source
 
 RASTER_MB = 10_000
 COMPILER = ("envs/routing/maps/*.py", "envs/routing/concepts.py", "core/concept.py")
@@ -24,38 +23,35 @@ _in_memory: WeakValueDictionary[Path, RoadMap] = WeakValueDictionary()
 def load_map(
     map: Any, box: Box | None = None, elevation: str | os.PathLike[str] | None = None
 ) -> RoadMap:
-    """Environments in one process share one copy."""
+    """Return the compiled map, of which all environments in one process share one copy."""
     source = find_source(map, box)
     raster = None if elevation is None else Path(elevation).expanduser()
     if raster:
         check_file("elevation raster", raster, RASTER_MB)
     content = digest(source.digest, box, raster and file_digest(raster))
     path = cache_folder() / "maps" / f"{digest(content, code_digest(*COMPILER))}.npz"
-
-    def build() -> RoadMap:
-        from maple_gym.envs.routing.maps.compile import compile_map
-
-        return replace(compile_map(source.read(), source.name, raster), source_digest=content)
-
-    road_map = _in_memory[path] = _in_memory.get(path) or _stored(path) or _build_once(path, build)
+    road_map = _in_memory.get(path) or _stored(path) or _compile_once(path, source, raster, content)
+    _in_memory[path] = road_map
     for note in road_map.notes:
         warnings.warn(note, MapleWarning, stacklevel=2)
     return road_map
 
 
 def _stored(path: Path) -> RoadMap | None:
-    """None for a file that is missing or damaged."""
+    """Load a cached map, or return None if its file is missing or damaged."""
     try:
         return RoadMap.load(path)
     except (OSError, ValueError, KeyError):
         return None
 
 
-def _build_once(path: Path, build: Callable[[], RoadMap]) -> RoadMap:
+def _compile_once(path: Path, source: Source, raster: Path | None, content: str) -> RoadMap:
     with in_turn(path):
         if road_map := _stored(path):
             return road_map
-        road_map = build()
+        from maple_gym.envs.routing.maps.compile import compile_map
+
+        road_map = replace(compile_map(source.read(), source.name, raster), source_digest=content)
         try:
             road_map.save(path)
         except OSError as error:

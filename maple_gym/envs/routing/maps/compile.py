@@ -1,4 +1,4 @@
-"""From an extract to a `RoadMap`."""
+"""Compile an `Extract` into a `RoadMap`."""
 
 from pathlib import Path
 from typing import get_type_hints
@@ -25,9 +25,8 @@ _ROAD = np.dtype(
 def compile_map(extract: Extract, name: str, elevation: Path | None) -> RoadMap:
     pieces = cut(extract)
     if len(pieces.way) == 0:
-        where = (
-            f" inside bbox={tuple(extract.box)} (west, south, east, north)" if extract.box else ""
-        )
+        box = extract.box
+        where = f" inside bbox={tuple(box)} (west, south, east, north)" if box else ""
         raise InputError(f"The map {name!r} has no road that a car may drive on{where}.")
     roads = np.array(extract.roads, _ROAD)
     surroundings = Surroundings(extract)

@@ -1,6 +1,6 @@
 """The paper's ten concepts, as positive costs of each directed segment of road.
 
-docs/routing.md gives the same formulas. Constants with no source named are modelling choices.
+A condition counts as 1 where it holds. Constants with no source named are modelling choices.
 """
 
 from typing import NamedTuple
@@ -60,7 +60,7 @@ class Conditions(NamedTuple):
 
 
 def costs(at: Conditions) -> Floats:
-    """(segments, concepts) Each concept's cost in its physical unit."""
+    """Return each concept's cost in its physical unit, as (segments, concepts)."""
     seconds, stops = _halts(at)
     seconds += at.metres / (at.speed_kmh / 3.6)
     lost, recovered = _energy_joules(at, seconds, stops)
@@ -80,12 +80,12 @@ def costs(at: Conditions) -> Floats:
 
 
 def stored_kwh(climb_m: float) -> float:
-    """What a climb takes from the battery beyond the cost of `battery_friendly`."""
+    """Return 0.7 m g Δh, which a climb takes from the battery beyond `battery_friendly`'s cost."""
     return RECUPERATION * MASS_KG * GRAVITY_M_S2 * climb_m / JOULES_PER_KWH
 
 
 def _km_without(at: Conditions, goodness: Floats | None) -> Floats:
-    """km × (1 − goodness + floor), or nothing at all where the map cannot tell."""
+    """Return km × (1 − goodness + FLOOR), or zero where the map cannot tell the goodness."""
     if goodness is None:
         return np.zeros_like(at.metres)
     return at.metres / 1000 * (1 - goodness + FLOOR)
@@ -109,7 +109,7 @@ def _halts(at: Conditions) -> tuple[Floats, Floats]:
 
 
 def _risk_km(at: Conditions) -> Floats:
-    """One km of a lit, paved residential street at 30 km/h is 1."""
+    """Return risk × v ÷ 30 × (km × poor + conflicts), in km of lit, paved street at 30 km/h."""
     severity = at.speed_kmh / 30
     poor = 1 + 0.5 * at.road["unlit"] + 0.5 * at.road["unpaved"]
     conflicts = 0.02 * at.crossroads + 0.01 * _meets(at, Control.CROSSING)
@@ -125,8 +125,9 @@ def _view(at: Conditions) -> Floats | None:
 
 
 def _energy_joules(at: Conditions, seconds: Floats, stops: Floats) -> tuple[Floats, Floats]:
-    """The energy that is gone for good, and the energy that braking returns to the battery.
+    """Return the energy that is lost for good, and the energy that braking recovers.
 
+    At u m/s, traction is T = (232 + 0.4 u²) × metres + m g Δh, and stopping K = stops × m u² ÷ 2.
     Height counts as stored energy, at the rate at which braking would recover it. That keeps a
     descent's cost positive, and changes every route of one trip by the same amount.
     """
@@ -146,13 +147,10 @@ def _regen(at: Conditions, recovered: Floats) -> Floats:
 
 
 def _effort_km(at: Conditions, stops: Floats) -> Floats:
-    road = at.road
-    narrow = np.where(
-        road["lanes_each_way"] > 0, road["lanes_each_way"] < 1, road["autopilot"] < 0.3
-    )
+    road, lanes = at.road, at.road["lanes_each_way"]
+    narrow = np.where(lanes > 0, lanes < 1, road["autopilot"] < 0.3)
     rough = road["cobbled"] | road["unpaved"]
-    busy = road["lanes_each_way"] > 2
-    per_km = 0.2 + 0.5 * narrow + 1.0 * rough + 0.3 * road["unlit"] + 0.3 * busy
+    per_km = 0.2 + 0.5 * narrow + 1.0 * rough + 0.3 * road["unlit"] + 0.3 * (lanes > 2)
     events = 0.1 * stops + 0.02 * at.crossroads + 0.05 * at.bend_radians
     return at.metres / 1000 * per_km + events
 

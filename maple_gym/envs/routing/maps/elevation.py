@@ -15,7 +15,7 @@ PLAUSIBLE_M = (-500.0, 9000.0)  # anything else is a void, however the file mark
 
 
 def sample_raster(path: Path, lonlat: Floats) -> Floats:
-    """Bilinear heights in metres; NaN beside a void and outside the raster."""
+    """Return bilinear heights in metres, or NaN beside a void and outside the raster."""
     rasterio = import_extra("rasterio", "elevation")
     warp = import_extra("rasterio.warp", "elevation")
     try:
@@ -46,7 +46,7 @@ def sample_raster(path: Path, lonlat: Floats) -> Floats:
 
 
 def road_heights(pieces: Pieces, terrain: Floats, on_ground: Bools) -> Floats:
-    """The heights `h` that minimize ∫ (h − terrain)² + SMOOTHING_M² slope² along all roads.
+    """Return the heights h that minimize ∫ (h − terrain)² + SMOOTHING_M² slope² along all roads.
 
     The first term is left out where the terrain is unknown and off the ground, so voids, bridges
     and tunnels get an even slope between their ends. Each node has one height: no loop descends.

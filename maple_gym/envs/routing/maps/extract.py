@@ -1,4 +1,4 @@
-"""What is kept of a map's source, whichever format it came in."""
+"""The part of a map's source that routing keeps, whichever format it came in."""
 
 from array import array
 from dataclasses import dataclass, field

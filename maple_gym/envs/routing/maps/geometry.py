@@ -29,12 +29,12 @@ class Box(NamedTuple):
 
 
 def metres_per_degree(latitude: float) -> Floats:
-    """Multiply points by this for a flat map in metres, true near that latitude."""
+    """Return the factors that turn longitude and latitude into metres near this latitude."""
     return np.array([np.cos(np.radians(latitude)), 1.0]) * METRES_PER_DEGREE
 
 
 def distance_m(first: Floats, second: Floats) -> Floats:
-    """Great-circle distance, by the haversine formula."""
+    """Return the haversine distance, 2R asin √(sin²(Δφ/2) + cos φ₁ cos φ₂ sin²(Δλ/2))."""
     half = np.sin(np.radians(second - first) / 2) ** 2
     cosines = np.cos(np.radians(first[..., 1])) * np.cos(np.radians(second[..., 1]))
     return 2 * EARTH_RADIUS_M * np.arcsin(np.sqrt(half[..., 1] + cosines * half[..., 0]))

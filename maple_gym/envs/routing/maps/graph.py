@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from maple_gym.core.arrays import Bools, Floats, Ints
+from maple_gym.core.arrays import Bools, Ints
 from maple_gym.core.simulation.compiled import kernel
 from maple_gym.envs.routing.maps.restrictions import TurnRules
 from maple_gym.envs.routing.maps.roadmap import Graph, Segments
@@ -27,7 +27,7 @@ def build_graph(
     usable: Bools,
     stops: Sequence[int] = (),
 ) -> Graph:
-    """The graph of the `usable` segments. The nodes in `stops` become junctions too."""
+    """Build the graph of the `usable` segments. The nodes in `stops` become junctions too."""
     barrier = (control & int(Control.BARRIER)) > 0
     junction = barrier | ~_passed_through(segments, usable, len(control))
     junction[list(stops)] = True
@@ -49,14 +49,15 @@ def build_graph(
     before, after = _fewest_u_turns(turns, len(original))
     by_after = np.argsort(after, kind="stable")
     exit_start = _starts(before, len(original))
-    metres, amounts = _totals(segments.metres, segments.amounts, path, path_start)
+    # (edges, segments) A product with this sums over each edge's segments.
+    along = sparse.csr_array((np.ones(len(path), "f4"), path, path_start), (len(tail), len(usable)))
     return Graph(
         node=node,
         tail=np.append(tail, np.full(len(original) - len(tail), -1, np.int32)),
         head=head[original],
-        metres=metres[original],
-        amounts=amounts[original],
-        core=_core(before, after, len(original)),
+        metres=(along @ segments.metres)[original],
+        amounts=(along @ segments.amounts)[original],
+        core=_largest_component(before, after, len(original)),
         exit_start=np.append(exit_start, exit_start[-1] + leaving_start[1:]),
         exits=np.append(after, np.arange(len(tail), dtype=np.int32)),
         entry_start=_starts(after, len(original)),
@@ -68,7 +69,7 @@ def build_graph(
 
 
 def _passed_through(segments: Segments, usable: Bools, nodes: int) -> Bools:
-    """Nodes in the middle of one road: a single one-way or two-way line runs through."""
+    """Return whether each node has just one road through it, one-way or two-way."""
     paired = segments.twin >= 0
 
     def count(which: Bools) -> Ints:
@@ -81,7 +82,7 @@ def _passed_through(segments: Segments, usable: Bools, nodes: int) -> Bools:
 
 @kernel
 def _onward(tail: Ints, head: Ints, twin: Ints, usable: Bools, nodes: int) -> Ints:
-    """The segment that continues each one. It has meaning only at a node that is passed through."""
+    """Return the segment that continues each one, which holds only at nodes passed through."""
     leaving = np.full((nodes, 2), -1, np.int32)
     for segment in range(len(tail)):
         if usable[segment]:
@@ -96,7 +97,7 @@ def _onward(tail: Ints, head: Ints, twin: Ints, usable: Bools, nodes: int) -> In
 def _follow(
     tail: Ints, head: Ints, onward: Ints, usable: Bools, junction: Bools
 ) -> tuple[Ints, Ints, Ints]:
-    """Drive from each junction to the next: all edges' segments, their starts, and the inverse."""
+    """Follow segments between junctions. Return the paths, their starts and each segment's edge."""
     path, path_start = np.empty_like(tail), np.zeros(len(tail) + 1, np.int32)
     edge_of = np.full(len(tail), -1, np.int32)
     edges = length = 0
@@ -114,20 +115,8 @@ def _follow(
     return path[:length], path_start[: edges + 1], edge_of
 
 
-@kernel
-def _totals(metres: Floats, amounts: Floats, path: Ints, path_start: Ints) -> tuple[Floats, Floats]:
-    edges, concepts = len(path_start) - 1, amounts.shape[1]
-    edge_metres, edge_amounts = np.zeros(edges, np.float32), np.zeros((edges, concepts), np.float32)
-    for edge in range(edges):
-        for segment in path[path_start[edge] : path_start[edge + 1]]:
-            edge_metres[edge] += metres[segment]
-            for concept in range(concepts):
-                edge_amounts[edge, concept] += amounts[segment, concept]
-    return edge_metres, edge_amounts
-
-
 def _all_turns(head: Ints, twin: Ints, leaving_start: Ints, barrier: Bools) -> Turns:
-    """From each edge to each that leaves its head. At a barrier a car can only turn round."""
+    """List the turns from each edge to all that leave its head. A barrier allows only a U-turn."""
     counts = np.diff(leaving_start)[head]
     before = np.repeat(np.arange(len(head), dtype=np.int32), counts)
     offset = leaving_start[head] - (np.cumsum(counts) - counts)
@@ -138,7 +127,7 @@ def _all_turns(head: Ints, twin: Ints, leaving_start: Ints, barrier: Bools) -> T
 
 
 def _restricted(turns: Turns, rules: TurnRules, edges: int) -> tuple[Turns, Ints]:
-    """The turns that the rules leave, and for each edge, copies included, its original."""
+    """Return the turns that the rules allow, and the original of each edge or copy of an edge."""
     copies = sorted(path for path in rules.beginnings if len(path) > 1)
     state = {path: edges + index for index, path in enumerate(copies)}
     start = _starts(turns.before, edges)
@@ -159,25 +148,25 @@ def _restricted(turns: Turns, rules: TurnRules, edges: int) -> tuple[Turns, Ints
 
 
 def _fewest_u_turns(turns: Turns, edges: int) -> tuple[Ints, Ints]:
-    """A car turns round at a dead end, and wherever no way round the block would bring it back."""
+    """Keep a U-turn only at a dead end, or where no way round the block would bring a car back."""
     before, after, u_turn = turns
     keep = ~u_turn | (np.bincount(before, minlength=edges)[before] == 1)
-    part = _strong_parts(before[keep], after[keep], edges)
+    part = _strong_components(before[keep], after[keep], edges)
     keep |= part[before] != part[after]
     return before[keep], after[keep]
 
 
-def _core(before: Ints, after: Ints, edges: int) -> Bools:
-    part = _strong_parts(before, after, edges)
+def _largest_component(before: Ints, after: Ints, edges: int) -> Bools:
+    part = _strong_components(before, after, edges)
     sizes = np.bincount(part, minlength=1)
     return (part == sizes.argmax()) & (sizes.max() > 1)
 
 
-def _strong_parts(before: Ints, after: Ints, edges: int) -> Ints:
+def _strong_components(before: Ints, after: Ints, edges: int) -> Ints:
     turns = sparse.csr_array((np.ones(len(after)), after, _starts(before, edges)), (edges, edges))
     return connected_components(turns, connection="strong")[1]
 
 
 def _starts(keys: Ints, count: int) -> Ints:
-    """Where each key's run would begin in sorted order, and where the last would end."""
+    """Return where each key's run begins in sorted order, and where the last ends, as CSR does."""
     return np.append(0, np.cumsum(np.bincount(keys, minlength=count))).astype(np.int32)

@@ -26,7 +26,7 @@ _MISSING = (np.nan, np.nan)
 
 
 def read_osm(path: Path, osmium_format: str, box: Box | None) -> Extract:
-    """With a `box`, memory follows what is in the box rather than what is in the file."""
+    """Read a file. With a `box`, memory grows with what is in the box and not with the file."""
     try:
         return _Reader(_opened(path, osmium_format), box).read()
     except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
@@ -127,9 +127,8 @@ class _Reader:
         west, south, east, north = (round(degrees * 1e7) for degrees in box)
         found = {}
         nodes: Any = osmium.FileProcessor(self.file, NODE)
-        for node in tqdm(
-            nodes, "Cutting the map", unit=" nodes", unit_scale=True, delay=3, disable=None
-        ):
+        bar = tqdm(nodes, "Cutting the map", unit=" nodes", unit_scale=True, delay=3, disable=None)
+        for node in bar:
             place = node.location
             if south <= place.y <= north and west <= place.x <= east:
                 found[node.id] = (place.lon, place.lat)
@@ -139,12 +138,8 @@ class _Reader:
         known = self.in_box
         if known is None and (ids < 0).any():  # new nodes from an editor, which the index drops
             known = self._scan_locations(_WORLD)
-        places = (
-            map(self._indexed, ids.tolist())
-            if known is None
-            else (known.get(node, _MISSING) for node in ids.tolist())
-        )
-        return np.fromiter(places, np.dtype((np.float64, 2)), len(ids))
+        locate = self._indexed if known is None else lambda node: known.get(node, _MISSING)
+        return np.fromiter(map(locate, ids.tolist()), np.dtype((np.float64, 2)), len(ids))
 
     def _indexed(self, node: int) -> tuple[float, float]:
         try:

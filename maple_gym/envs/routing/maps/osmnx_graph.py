@@ -13,11 +13,10 @@ from maple_gym.envs.routing.maps import rules
 from maple_gym.envs.routing.maps.extract import Extract
 from maple_gym.envs.routing.maps.geometry import Box
 
-LACKS = (
+LIMITATIONS = (
     "An OSMnx graph has no stations, land use, water or turn restrictions, so routes on it may "
     "make forbidden turns. For those, pass the place's name or a .osm.pbf file instead."
 )
-Line = tuple[tuple[float, float], ...]
 
 
 def read_graphml(path: Path, box: Box | None) -> Extract:
@@ -32,13 +31,13 @@ def read_graphml(path: Path, box: Box | None) -> Extract:
 
 
 def read_graph(graph: Any, box: Box | None) -> Extract:
-    """The graph's edges decide the directions: a pair of opposite ones is a two-way road."""
+    """Read a graph. Its edges decide the directions: two opposite ones are a two-way road."""
     osmnx = import_extra("osmnx", "osmnx")
     if "crs" not in graph.graph or not graph.is_directed():
         raise InputError("The map's graph must be directed and have a 'crs', as OSMnx's do.")
     if osmnx.projection.is_projected(graph.graph["crs"]):
         graph = osmnx.project_graph(graph, to_latlong=True)
-    extract = Extract(box=box, notes=[LACKS])
+    extract = Extract(box=box, notes=[LIMITATIONS])
     index = {node: number for number, node in enumerate(graph)}
     lonlat = [(data["x"], data["y"]) for _, data in graph.nodes(data=True)]
     for node, data in graph.nodes(data=True):
@@ -63,12 +62,12 @@ def read_graph(graph: Any, box: Box | None) -> Extract:
     return extract
 
 
-def _bends(data: Mapping[str, Any]) -> Line:
+def _bends(data: Mapping[str, Any]) -> tuple[tuple[float, float], ...]:
     return tuple(data["geometry"].coords)[1:-1] if "geometry" in data else ()
 
 
 def _tags(data: Mapping[str, Any]) -> dict[str, str]:
-    """An edge that OSMnx merged from several ways has lists, in no order. Take each one's least."""
+    """Return the tags as text. Of the unordered lists on a merged edge, take each one's least."""
     return {
         key: min(map(str, value)) if isinstance(value, list) else str(value)
         for key, value in data.items()

@@ -13,7 +13,7 @@ STRIP_DEGREES = 0.005
 
 
 class Pieces(NamedTuple):
-    """In the order of the ways, and along each. Nodes are renumbered from zero."""
+    """Undirected pieces of road, in order along each way. Nodes are renumbered from zero."""
 
     node_ids: Ints  # (nodes,) OpenStreetMap's
     lonlat: Floats  # (nodes, 2)
@@ -22,11 +22,8 @@ class Pieces(NamedTuple):
     way: Ints
     metres: Floats
 
-    def middles(self) -> Floats:
-        return (self.lonlat[self.first] + self.lonlat[self.second]) / 2
-
     def bends(self) -> Floats:
-        """How far each piece turns from the one before it in its way, in radians."""
+        """Return how far each piece turns from the one before it in its way, in radians."""
         scale = metres_per_degree(self.lonlat[:, 1].mean())
         east, north = ((self.lonlat[self.second] - self.lonlat[self.first]) * scale).T
         turn = np.abs((np.diff(np.arctan2(north, east)) + np.pi) % (2 * np.pi) - np.pi)
@@ -35,13 +32,12 @@ class Pieces(NamedTuple):
 
 
 def cut(extract: Extract) -> Pieces:
-    """A way with missing nodes keeps the stretches on either side of them, unjoined."""
+    """Cut ways into pieces. A way with missing nodes keeps the stretches between them, unjoined."""
     nodes = np.searchsorted(extract.node_ids, extract.way_nodes)
     counts = np.diff(np.array([0, *extract.way_ends]))
     way = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
-    usable = (
-        extract.box.contains(extract.lonlat) if extract.box else ~np.isnan(extract.lonlat[:, 0])
-    )
+    box = extract.box
+    usable = box.contains(extract.lonlat) if box else ~np.isnan(extract.lonlat[:, 0])
     first, second = nodes[:-1], nodes[1:]
     keep = (way[:-1] == way[1:]) & (first != second) & usable[first] & usable[second]
     first, second = first[keep], second[keep]

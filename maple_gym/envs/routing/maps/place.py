@@ -11,25 +11,24 @@ from maple_gym.envs.routing.maps import rules
 from maple_gym.envs.routing.maps.geometry import METRES_PER_DEGREE, metres_per_degree
 from maple_gym.envs.routing.maps.named import NAMES
 
-LARGEST_KM2 = 2500  # OSMnx's own limit for one request
+MAX_KM2 = 2500  # OSMnx's own limit for one request
 MARGIN_M = 300.0
 
 
 def fetch_place(place: str) -> bytes:
-    """As OSM XML. The servers and the time limit are those of `osmnx.settings`."""
+    """Return the place as OSM XML. The servers and time limit are those of `osmnx.settings`."""
     try:
         osmnx = import_extra("osmnx", "osmnx")
     except UnavailableError as error:
-        raise UnavailableError(
-            f"{_not_a_map(place)}, so it is taken as a place. {error}"
-        ) from error
+        message = f"{_not_a_map(place)}, so it is taken as a place. {error}"
+        raise UnavailableError(message) from error
     settings = osmnx.settings
     try:
         query = _query(_outline(settings, place), int(settings.requests_timeout))
         reply = requests.post(
             settings.overpass_url.rstrip("/") + "/interpreter",
             data={"data": query},
-            **_manners(settings, settings.requests_timeout + 30),
+            **_request_options(settings, settings.requests_timeout + 30),
         )
         reply.raise_for_status()
     except requests.RequestException as error:
@@ -53,7 +52,7 @@ def _not_a_map(place: str) -> str:
     return f"{place!r} is neither a file nor a named map ({', '.join(NAMES)})"
 
 
-def _manners(settings: Any, timeout: float) -> dict[str, Any]:
+def _request_options(settings: Any, timeout: float) -> dict[str, Any]:
     """Return a request's arguments. Both services refuse a client that does not name itself."""
     headers = {"User-Agent": "maple-gym", "Accept-Language": settings.http_accept_language}
     return {"timeout": timeout, "headers": headers} | settings.requests_kwargs
@@ -65,7 +64,7 @@ def _outline(settings: Any, place: str) -> Any:
         settings.nominatim_url.rstrip("/") + "/search",
         params={"q": place, "format": "json", "polygon_geojson": "1", "limit": "50"}
         | {"dedupe": "0", "key": settings.nominatim_key},
-        **_manners(settings, settings.requests_timeout),
+        **_request_options(settings, settings.requests_timeout),
     )
     reply.raise_for_status()
     try:
@@ -77,9 +76,9 @@ def _outline(settings: Any, place: str) -> Any:
         lack = "the place of that name has no outline" if shapes else "no such place was found"
         raise InputError(f"{_not_a_map(place)}, and {lack}.")
     km2 = hull.area * metres_per_degree(hull.centroid.y).prod() / 1e6
-    if km2 > LARGEST_KM2:
+    if km2 > MAX_KM2:
         raise InputError(
-            f"{place!r} spans {km2:,.0f} km², over the {LARGEST_KM2:,} km² that is fetched by "
+            f"{place!r} spans {km2:,.0f} km², over the {MAX_KM2:,} km² that is fetched by "
             "name. Download a .osm.pbf extract and cut it with bbox=."
         )
     margin = MARGIN_M / METRES_PER_DEGREE

@@ -16,7 +16,7 @@ Path = tuple[int, ...]
 def restricted_paths(
     restrictions: Sequence[Restriction], segments: Segments, way_ids: Ints, node_ids: Ints
 ) -> list[list[int]]:
-    """Each restriction as `RoadMap.restrictions` holds it. One that fits no road is dropped."""
+    """Return the paths for `RoadMap.restrictions`, without any restriction that fits no road."""
     named = [way for r in restrictions for way in (*r.from_ways, *r.via_ways, *r.to_ways)]
     along: dict[int, list[tuple[int, int, int]]] = defaultdict(list)  # way: segment, tail, head
     found = np.flatnonzero(np.isin(way_ids, named)[segments.way])
@@ -28,7 +28,7 @@ def restricted_paths(
         return [(s, head) for way in ways for s, tail, head in along[way] if tail == node]
 
     def approaches(restriction: Restriction) -> Iterator[tuple[list[int], int]]:
-        """Each path from a `from` way through all of `via`, with the node where it ends."""
+        """Yield each path from a `from` way through all of `via`, with the node where it ends."""
         for segment, _, node in (s for way in restriction.from_ways for s in along[way]):
             if node == restriction.via_node:
                 yield [segment], node
@@ -84,7 +84,7 @@ class TurnRules:
         )
 
     def after(self, driven: Path, edge: int) -> Path:
-        """As much of the path, with `edge` added, as any restriction still depends on."""
+        """Add `edge` to the path, and return as much of the end as any restriction depends on."""
         return next((end for end in _endings((*driven, edge)) if end in self.beginnings), (edge,))
 
 

@@ -57,37 +57,25 @@ class Graph(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class RoadMap:
-    """Everything that routing needs of one map.
+    """Everything that routing needs of one map."""
 
-    Attributes:
-        lonlat: (nodes, 2)
-        heights: (nodes,) In metres; all zero without a raster.
-        control: (nodes,) `Control` flags.
-        restrictions: Each is `[only, segment, segment, ...]`: a path that is forbidden or, if
-            `only` is 1, whose last segment is the only way on from those before it.
-        scales: (concepts,) Physical cost for one scaled unit.
-        graph: With no road avoided.
-        fuel, charging: (stations, 2)
-        green, water: Outlines and areas, as Shapely's WKB, for pictures.
-        notes: What the user should know that the source lacks.
-        source_digest: Of the files that it was compiled from.
-    """
-
-    lonlat: Floats
-    heights: Floats
-    control: Ints
+    lonlat: Floats  # (nodes, 2)
+    heights: Floats  # (nodes,) In metres; all zero without a raster.
+    control: Ints  # (nodes,) `Control` flags.
     segments: Segments
     ways: Ways
     street_names: list[str]
+    # Each is [only, segment, segment, ...]: a path that is forbidden or, if `only` is 1, whose
+    # last segment is the only way on from those before it.
     restrictions: list[list[int]]
-    scales: Floats
-    graph: Graph
-    fuel: Floats
+    scales: Floats  # (concepts,) The physical cost of one scaled unit.
+    graph: Graph  # with no road avoided
+    fuel: Floats  # (stations, 2)
     charging: Floats
-    green: Ints
+    green: Ints  # outlines and areas as Shapely's WKB, for pictures
     water: Ints
-    notes: list[str]
-    source_digest: str = ""
+    notes: list[str]  # what the user should know that the source lacks
+    source_digest: str = ""  # of the files that the map was compiled from
 
     def save(self, path: Path) -> None:
         arrays: dict[str, Any] = {}

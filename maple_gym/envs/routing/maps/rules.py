@@ -10,7 +10,7 @@ Tags = Mapping[str, str]
 
 
 class RoadClass(NamedTuple):
-    """What is assumed of a `highway` class."""
+    """The figures that are assumed for a `highway` class."""
 
     speed_kmh: float  # where no limit is tagged; GraphHopper's defaults
     traffic_risk: float  # exposure to other traffic; a residential street is 1
@@ -99,7 +99,7 @@ class Road(NamedTuple):
 
 
 class Control(IntFlag):
-    """What a car meets at a node."""
+    """Flags for the traffic controls and barriers at a node."""
 
     SIGNALS = 1
     STOP = 2
@@ -115,7 +115,7 @@ CONTROL_KEYS = ("highway", "barrier", "traffic_calming", "railway")
 
 
 def road_of(tags: Tags) -> Road | None:
-    """Read a way's tags. None if a car may not drive on it."""
+    """Read a way's tags, or return None if a car may not drive on it."""
     return _road_of(tuple(item for item in tags.items() if item[0] in _ROAD_KEYS))
 
 
@@ -132,10 +132,10 @@ def _road_of(items: tuple[tuple[str, str], ...]) -> Road | None:
     ceiling = BAD_SURFACE_KMH if surface in COBBLED | UNPAVED else TOP_SPEED_KMH
     limit = speed_limit(tags.get("maxspeed", "")) or road_class.speed_kmh
     lanes = min((int(count) for count in re.findall(r"\d{1,2}", tags.get("lanes", ""))), default=0)
+    limits = [speed_limit(tags.get(f"maxspeed:{way}", "")) for way in ("forward", "backward")]
     return Road(
-        forward_kmh=forward * min(speed_limit(tags.get("maxspeed:forward", "")) or limit, ceiling),
-        backward_kmh=backward
-        * min(speed_limit(tags.get("maxspeed:backward", "")) or limit, ceiling),
+        forward_kmh=forward * min(limits[0] or limit, ceiling),
+        backward_kmh=backward * min(limits[1] or limit, ceiling),
         traffic_risk=road_class.traffic_risk,
         autopilot=road_class.autopilot,
         lanes_each_way=lanes / (forward + backward),
@@ -152,7 +152,7 @@ def _road_of(items: tuple[tuple[str, str], ...]) -> Road | None:
 
 
 def directions(tags: Tags) -> tuple[bool, bool]:
-    """Whether a car may drive along the way's nodes, and against them."""
+    """Return whether a car may drive along the way's nodes, and whether against them."""
     oneway = _most_specific(tags, [f"oneway:{vehicle}" for vehicle in CAR_CLASSES] + ["oneway"])
     if oneway in ("yes", "true", "1"):
         return True, False
@@ -166,13 +166,13 @@ def directions(tags: Tags) -> tuple[bool, bool]:
 
 
 def car_access(tags: Tags) -> bool | None:
-    """Whether the most specific access tag admits a car. None if there is no such tag."""
+    """Return whether the most specific access tag admits a car, or None if there is none."""
     value = _most_specific(tags, [*CAR_CLASSES, "access"])
     return None if value is None else not OPEN_TO_CARS.isdisjoint(_listed(value))
 
 
 def speed_limit(value: str) -> float | None:
-    """A `maxspeed` in km/h, the lowest of a list. None where it gives no figure (`variable`)."""
+    """Return a `maxspeed` in km/h, the lowest of a list, or None if it has no figure."""
     speeds = []
     for part in _listed(value):
         part = part.rpartition(":")[2].removeprefix("zone")
@@ -185,7 +185,6 @@ def speed_limit(value: str) -> float | None:
 
 
 def control_of(tags: Tags) -> Control:
-    """Read a node's tags."""
     highway, barrier = tags.get("highway"), tags.get("barrier")
     access = car_access(tags)
     passable = barrier in PASSABLE_BARRIERS if access is None else access
@@ -204,7 +203,7 @@ def control_of(tags: Tags) -> Control:
 
 
 def restriction_of(tags: Tags) -> str | None:
-    """A relation's `no_*` or `only_*` value, if it binds a car at all hours."""
+    """Return a relation's `no_*` or `only_*` value, if it binds a car at all hours."""
     if not set(CAR_CLASSES).isdisjoint(_listed(tags.get("except", ""))):
         return None
     value = _most_specific(tags, [f"restriction:{vehicle}" for vehicle in CAR_CLASSES])
@@ -216,7 +215,7 @@ def restriction_of(tags: Tags) -> str | None:
 
 
 def feature_of(tags: Tags) -> str | None:
-    """`fuel`, `charging_station`, `water` or `green`, for something that matters near a road."""
+    """Classify a thing beside the road as "fuel", "charging_station", "water" or "green"."""
     if tags.get("amenity") in STATIONS["amenity"]:
         return None if tags.get("motorcar") == "no" else tags["amenity"]
     for kind, values in (("water", WATER), ("green", GREEN)):

@@ -5,17 +5,17 @@ import numpy as np
 from maple_gym.core.arrays import Floats
 from maple_gym.core.concept import TYPICAL_DIFFERENCE, spread_within
 from maple_gym.envs.routing.maps.roadmap import Graph
-from maple_gym.envs.routing.maps.search import USUAL_KM, follow, search, usual_trips
+from maple_gym.envs.routing.maps.search import DEFAULT_KM, default_trips, follow, search
 
 DESTINATIONS, ORIGINS = 24, 16
-LEAST_SPREAD = 0.05  # of a usual trip's cost, for maps that offer little choice
+MIN_SPREAD = 0.05  # of a usual trip's cost, for maps that offer little choice
 
 
 def concept_scales(graph: Graph) -> Floats:
-    """Physical cost for one scaled unit. The sensible routes are those best for one concept."""
+    """Return each concept's physical cost per scaled unit, from routes best for one concept."""
     per_km = graph.amounts.sum(axis=0, dtype=np.float64) / graph.metres.sum() * 1000
-    usual_km = min(np.mean(USUAL_KM), graph.metres.sum() / 2000)
-    trips = usual_trips(graph, DESTINATIONS, ORIGINS)
+    typical_km = min(np.mean(DEFAULT_KM), graph.metres.sum() / 2000)
+    trips = default_trips(graph, DESTINATIONS, ORIGINS)
     spread = np.zeros_like(per_km)
     if trips:
         routes = []  # (concept optimized, trip, concept)
@@ -26,5 +26,5 @@ def concept_scales(graph: Graph) -> Floats:
             routes.append(np.vstack([follow(tree, graph.amounts, t[1])[0] for tree, t in pairs]))
         spread = spread_within(np.swapaxes(routes, 0, 1))
     # A concept that the map lacks gets the scale that it would have with no good road anywhere.
-    least = LEAST_SPREAD * usual_km * np.where(per_km > 0, per_km, 1)
+    least = MIN_SPREAD * typical_km * np.where(per_km > 0, per_km, 1)
     return np.maximum(spread, least) / TYPICAL_DIFFERENCE

@@ -11,8 +11,9 @@ from maple_gym.envs.routing.maps.queue import new_queue, pop, push
 from maple_gym.envs.routing.maps.roadmap import Graph
 
 ARRIVED = -1
-NOWHERE = np.empty(0, np.int32)
-USUAL_KM = (0.5, 3.0)
+NO_ORIGINS = np.empty(0, np.int32)
+DEFAULT_KM = (0.5, 3.0)
+Goal = tuple[int, Ints]  # a destination and its origins, as junctions
 
 
 class Tree(NamedTuple):
@@ -31,7 +32,7 @@ def search(
     """Search as far as `radius`, or `margin` times the cost from the last of the `origins`.
 
     Costs sit on edges, not on turns, so the first exit to be settled is an edge's best and no
-    edge enters the queue twice.
+    edge enters the queue twice. SciPy's Dijkstra cannot stop once it has met given origins.
     """
     to_go = np.full(len(cost), np.inf, np.float32)
     onward = np.full(len(cost), ARRIVED, np.int32)
@@ -66,7 +67,7 @@ def search(
 
 @kernel
 def follow(tree: Tree, amounts: Floats, origins: Ints) -> tuple[Floats, Ints]:
-    """The total `amounts`, and the number of edges, of the tree's route from each origin."""
+    """Return the total `amounts`, and the number of edges, of the route from each origin."""
     totals, edges = np.zeros((len(origins), amounts.shape[1])), np.zeros(len(origins), np.int64)
     for trip in range(len(origins)):
         edge = tree.first[origins[trip]]
@@ -78,21 +79,17 @@ def follow(tree: Tree, amounts: Floats, origins: Ints) -> tuple[Floats, Ints]:
     return totals, edges
 
 
-def core_junctions(graph: Graph) -> Ints:
-    return np.flatnonzero(np.bincount(graph.head[graph.core])).astype(np.int32)
-
-
 def random_trips(
     graph: Graph, km: tuple[float, float], destinations: int, origins: int
-) -> Iterator[tuple[int, Ints]]:
-    """Up to so many destinations, each with up to so many origins within `km` by shortest road.
+) -> Iterator[Goal]:
+    """Yield up to `destinations` junctions, each with up to `origins` others `km` away by road.
 
     The draw is fixed by the graph, so that every process and every seed knows the same trips.
     """
     rng = np.random.default_rng(0)
-    junctions = core_junctions(graph)
+    junctions = np.flatnonzero(np.bincount(graph.head[graph.core])).astype(np.int32)
     for destination in rng.permutation(junctions)[: 4 * destinations + 100].tolist():
-        tree = search(graph, graph.metres, destination, km[1] * 1000.0, NOWHERE, 1.0)
+        tree = search(graph, graph.metres, destination, km[1] * 1000.0, NO_ORIGINS, 1.0)
         reached = junctions[(tree.first[junctions] >= 0) & (junctions != destination)]
         within = reached[tree.to_go[tree.first[reached]] >= km[0] * 1000]
         if len(within):
@@ -102,8 +99,7 @@ def random_trips(
                 return
 
 
-def usual_trips(graph: Graph, destinations: int, origins: int) -> list[tuple[int, Ints]]:
-    """Trips of `USUAL_KM`, or of any length on a map too small or too sparse to have those."""
-    return list(random_trips(graph, USUAL_KM, destinations, origins)) or list(
-        random_trips(graph, (0, np.inf), destinations, origins)
-    )
+def default_trips(graph: Graph, destinations: int, origins: int) -> list[Goal]:
+    """Return trips of `DEFAULT_KM`, or of any length on a map too small or sparse to have those."""
+    goals = list(random_trips(graph, DEFAULT_KM, destinations, origins))
+    return goals or list(random_trips(graph, (0, np.inf), destinations, origins))

@@ -60,15 +60,15 @@ def directed_segments(
 
 
 def _controls_faced(at_heads: Ints) -> Ints:
-    """Signals and stop signs do not halt a car that sees only their backs."""
+    """Clear the signals and stop signs that face the other direction."""
     other_way = np.array([[Control.BACKWARD_ONLY], [Control.FORWARD_ONLY]], np.uint8)
     halts = np.uint8(Control.SIGNALS | Control.STOP)
     return np.where(at_heads & other_way, at_heads & ~halts, at_heads)
 
 
 def _distances(pieces: Pieces, roads: Records, surroundings: Surroundings) -> dict[str, Floats]:
-    """From each piece to each kind of thing that the map has, by its name in `Conditions`."""
-    middles = pieces.middles()
+    """Return each piece's distance to each kind of thing on the map, named as in `Conditions`."""
+    middles = (pieces.lonlat[pieces.first] + pieces.lonlat[pieces.second]) / 2
     to_scenery = surroundings.to_scenery_m(middles)
     if to_scenery is None and roads["scenic"].any():
         to_scenery = np.full_like(pieces.metres, np.inf)
@@ -81,7 +81,7 @@ def _distances(pieces: Pieces, roads: Records, surroundings: Surroundings) -> di
 
 
 def _batches(way: Ints, speeds: Floats) -> Iterator[tuple[int, Ints]]:
-    """The pieces of some whole ways that are open in one direction."""
+    """Yield a direction, and the pieces of some whole ways that are open in that direction."""
     cuts = np.searchsorted(way, way[PIECES_AT_ONCE::PIECES_AT_ONCE])
     for batch in np.split(np.arange(len(way)), cuts):
         for direction in (FORWARD, BACKWARD):

@@ -24,7 +24,7 @@ FORMATS = {
     ".graphml": "graphml",
 }
 # A PBF file of roads alone takes up to 40 times its size in memory. With a box, only time grows.
-COMPRESSED_MB, LARGEST_MB, WITH_A_BOX = 300, {"osm": 3000, "graphml": 1000}, 20
+COMPRESSED_MB, MAX_MB, WITH_A_BOX = 300, {"osm": 3000, "graphml": 1000}, 20
 
 
 class Source(NamedTuple):
@@ -50,7 +50,7 @@ def find_source(map: Any, box: Box | None) -> Source:
     kind = _format(path)
     if not kind and path.is_file():
         raise InputError(f"The name of the map {str(path)!r} must end in {', '.join(FORMATS)}.")
-    megabytes, remedy = LARGEST_MB.get(kind, COMPRESSED_MB), "Take a smaller extract."
+    megabytes, remedy = MAX_MB.get(kind, COMPRESSED_MB), "Take a smaller extract."
     if kind != "graphml" and box:
         megabytes *= WITH_A_BOX
     elif kind != "graphml":

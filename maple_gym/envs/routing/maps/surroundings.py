@@ -17,7 +17,7 @@ SMALLEST_GREEN_M2 = 1000.0  # a back garden is no view
 
 
 class Surroundings:
-    """An area that the extract's edge cuts open counts by what is left of its outline."""
+    """An extract's features as shapes. An area that its edge cuts open counts by its outline."""
 
     def __init__(self, extract: Extract) -> None:
         self.scale = metres_per_degree(float(np.nanmean(extract.lonlat[:, 1])))
@@ -30,14 +30,14 @@ class Surroundings:
                 self.shapes[kind].append(shape)
 
     def stations(self, kind: str) -> Floats:
-        """(stations, 2) One drawn as an area stands at its centre."""
+        """Return locations as (stations, 2). A station drawn as an area stands at its centre."""
         return shapely.get_coordinates(shapely.centroid(self.shapes[kind]))
 
     def to_station_m(self, kind: str, lonlat: Floats) -> Floats | None:
         return self._nearest_m(self.stations(kind), lonlat) if self.shapes[kind] else None
 
     def to_scenery_m(self, lonlat: Floats) -> Floats | None:
-        """Zero inside a green or wet area. None if no road is within sight of one."""
+        """Return metres to greenery or water: 0 inside, and None if no point is within sight."""
         scenery = self.shapes["green"] + self.shapes["water"]
         if not scenery:
             return None
@@ -61,7 +61,7 @@ class Surroundings:
 
 
 def _shape(outline: list[Floats]) -> Any:
-    """A point, the area that whole lines enclose, or else the stretches of them that are known."""
+    """Return a point, the area that whole lines enclose, or else the known stretches of them."""
     stretches = [
         stretch[~np.isnan(stretch[:, 0])]
         for line in outline
