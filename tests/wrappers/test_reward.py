@@ -1,3 +1,5 @@
+import copy
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -107,16 +109,20 @@ def test_bad_weights_are_refused_and_idle_ones_reported(env):
         LearnedReward(env, {"gas_station_nearby": 1})
 
 
-@pytest.mark.parametrize("context", ["fork", "spawn"])
-def test_workers_follow_a_learner_as_this_process_does(env, context):
+@pytest.mark.parametrize(
+    ("context", "is_copy"), [("fork", False), ("fork", True), ("spawn", False)]
+)
+def test_workers_follow_a_learner_as_this_process_does(env, context, is_copy):
     learner, rewards = Maple(env, seed=0), []
-    wrappers = [lambda env: LearnedReward(env, learner)]
+    held = copy.deepcopy(learner) if is_copy else learner
+    assert not held.broadcast.is_remote
+    wrappers = [lambda env: LearnedReward(env, held)]
     envs = gym.make_vec(f"maple_gym:{ID}", 2, "async", {"context": context}, wrappers)
     for _ in range(3):
         envs.reset(seed=0)
-        _, paid, _, _, info = envs.step([0, 0])
-        assert paid == pytest.approx(info["concepts"] @ learner.weight_vector)
-        rewards.append(paid[0])
+        _, rewarded, _, _, info = envs.step([0, 0])
+        assert rewarded == pytest.approx(info["concepts"] @ learner.weight_vector)
+        rewards.append(rewarded[0])
         learner.tell(learner.ask(), Feedback("first"))
     envs.close()
     assert len(set(rewards)) == 3
