@@ -1,4 +1,4 @@
-"""Fitting environments to agents. Import this as `maple_gym.wrappers`."""
+"""Wrappers that fit environments to agents. Import this package as `maple_gym.wrappers`."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +29,7 @@ __all__ = [
 
 
 def to_sb3(envs: VectorEnv[Any, Any, Any]) -> "VecEnv":
-    """A Gymnasium vector environment as Stable-Baselines3's `VecEnv`, with episodes logged."""
+    """Wrap a Gymnasium vector environment as a Stable-Baselines3 `VecEnv` with episode logs."""
     from maple_gym.wrappers.sb3.vec_env import SB3VecEnv  # loads PyTorch
 
     return SB3VecEnv(envs)

@@ -13,9 +13,9 @@ from maple_gym.core.errors import InputError
 
 
 class ContinuousActions(gym.ActionWrapper[Any, Any, Any], RecordConstructorArgs):
-    """Give SAC the `Box` that it needs: one score for each action, of which the highest is taken.
+    """Give a discrete environment, single or vector, the `Box` of actions that SAC needs.
 
-    `env` may be a single or a vector environment.
+    The agent gives each discrete action a score from -1 to 1, and the highest is taken.
     """
 
     def __new__(cls, env: Any = None) -> Any:
@@ -24,25 +24,23 @@ class ContinuousActions(gym.ActionWrapper[Any, Any, Any], RecordConstructorArgs)
     def __init__(self, env: Any) -> None:
         RecordConstructorArgs.__init__(self)
         super().__init__(env)
-        self.action_space = _scores_for(env.action_space)
+        self.action_space = _score_space(env.action_space)
 
     def action(self, action: Any) -> Any:
         return _decoded(action, self.action_space, self.env.action_space)
 
 
 class VectorContinuousActions(VectorActionWrapper[Any, Any, Any, Any]):
-    """What `ContinuousActions` gives for a vector environment."""
-
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
         super().__init__(env)
-        self.single_action_space = _scores_for(env.single_action_space)
+        self.single_action_space = _score_space(env.single_action_space)
         self.action_space = batch_space(self.single_action_space, env.num_envs)
 
     def actions(self, actions: Any) -> Any:
         return _decoded(actions, self.action_space, self.env.single_action_space)
 
 
-def _scores_for(space: gym.Space[Any]) -> spaces.Box:
+def _score_space(space: gym.Space[Any]) -> spaces.Box:
     if not isinstance(space, spaces.Discrete):
         raise InputError(f"ContinuousActions needs Discrete actions, not {space}.")
     return spaces.Box(-1, 1, (int(space.n),), np.float32)
@@ -57,4 +55,5 @@ def _decoded(action: Any, space: gym.Space[Any], discrete: Any) -> Any:
 
 
 def highest(scores: Any, discrete: Any) -> Any:
+    """Return the action of the `Discrete` space that has the highest score, for each row."""
     return discrete.start + scores.argmax(axis=-1)

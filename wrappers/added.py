@@ -1,9 +1,9 @@
-"""Report the concepts that were added to a learner."""
+"""Wrappers that report the concepts that were added to a learner."""
 
 from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import Any, SupportsFloat
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -13,7 +13,14 @@ from gymnasium.vector import SyncVectorEnv, VectorActionWrapper, VectorEnv, Vect
 from maple_gym.core.arrays import Bools, Floats
 from maple_gym.core.errors import InputError
 from maple_gym.core.simulation.vector import BatchEnv
-from maple_gym.core.stack import action_masks, layers_of, rows_to_reset, task_of
+from maple_gym.core.stack import (
+    ResetOptions,
+    ResetResult,
+    StepResult,
+    layers_of,
+    rows_to_reset,
+    task_of,
+)
 from maple_gym.core.trajectory import Start, Trajectory, action_rows
 from maple_gym.preferences.added import AddedConcept, ExtendedTask, extended, parts
 from maple_gym.wrappers.custom.concepts import WithConcepts
@@ -22,23 +29,23 @@ from maple_gym.wrappers.custom.concepts import WithConcepts
 def with_added_concepts(env: Any, learner: Any) -> Any:
     """Return `env`, single or vector, reporting the learner's added concepts too.
 
-    Each is 0 until an episode's last step, which gets the whole trajectory's amount.
+    An added concept is 0 until an episode's last step, which gets the whole episode's total.
     """
     task = getattr(learner, "task", None)
     if not isinstance(task, ExtendedTask):
         return env
-    lacking = task.added[len(parts(task_of(env))[1]) :]
-    return _reporting(env, lacking) if lacking else env
+    missing = task.added[len(parts(task_of(env))[1]) :]
+    return _insert_wrapper(env, missing) if missing else env
 
 
-def _reporting(env: Any, added: tuple[AddedConcept, ...]) -> Any:
-    """A concept is scored on the task's own actions, so it goes inside whatever changes them."""
+def _insert_wrapper(env: Any, added: tuple[AddedConcept, ...]) -> Any:
+    """Wrap `env` inside any layer that changes actions, as concepts score the task's own."""
     if isinstance(env, VectorEnv) and isinstance(rows := env.unwrapped, SyncVectorEnv):
-        rows.envs = [_reporting(row, added) for row in rows.envs]
+        rows.envs = [_insert_wrapper(row, added) for row in rows.envs]
         return env
     outside = takewhile(lambda layer: not isinstance(layer, WithConcepts), layers_of(env))
     if changing := list(filter(_changes_actions, outside)):
-        changing[-1].env = _reporting(changing[-1].env, added)
+        changing[-1].env = _insert_wrapper(changing[-1].env, added)
         return env
     return (VectorAddedConcepts if isinstance(env, VectorEnv) else AddedConcepts)(env, added)
 
@@ -57,14 +64,15 @@ class _Episode:
     task_reward: float = 0.0
     actions: list[Any] = field(default_factory=list)
 
-    def take(self, action: Any, concepts: Floats, task_reward: float) -> None:
+    def add_step(self, action: Any, concepts: Floats, task_reward: float) -> None:
         self.actions.append(action)
         self.concepts = self.concepts + concepts.astype(np.float64)
         self.task_reward += task_reward
 
     def added_totals(self, task: ExtendedTask, space: gym.Space[Any], success: Any) -> Floats:
-        whole = (action_rows(space, self.actions), self.concepts, self.task_reward, success)
-        (scored,) = task.scored([Trajectory(task.base, self.start, *whole)])
+        actions = action_rows(space, self.actions)
+        whole = Trajectory(task.base, self.start, actions, self.concepts, self.task_reward, success)
+        (scored,) = task.scored([whole])
         return scored.concepts[len(self.concepts) :]
 
 
@@ -73,26 +81,24 @@ class AddedConcepts(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         RecordConstructorArgs.__init__(self, _disable_deepcopy=True, added=added)
         gym.Wrapper.__init__(self, env)
         self.task = extended(task_of(env), *added)
-        self._count, self._starts = len(added), np.random.default_rng()
+        self._count, self._rng = len(added), np.random.default_rng()
         self._episode: _Episode | None = None  # one that was under way is not scored
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
-        """Only a simulator can say where it started. Any other environment is told."""
+    def reset(self, *, seed: int | None = None, options: ResetOptions = None) -> ResetResult:
+        # Only a simulator can report its start, so any other environment is given one.
         simulator = getattr(self.unwrapped, "simulator", None)
         if simulator is None and not options:
-            self._starts = self._starts if seed is None else np.random.default_rng(seed)
-            options = self.task.random_start(self._starts)
+            self._rng = self._rng if seed is None else np.random.default_rng(seed)
+            options = self.task.random_start(self._rng)
         result = self.env.reset(seed=seed, options=options)
         self._episode = _Episode(simulator.start(0) if simulator else dict(options or {}))
         return result
 
-    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> StepResult:
         observation, reward, terminated, truncated, info = self.env.step(action)
         added = np.zeros(self._count, np.float32)
         if episode := self._episode:
-            episode.take(deepcopy(action), info["concepts"], info["task_reward"])
+            episode.add_step(deepcopy(action), info["concepts"], info["task_reward"])
             if terminated or truncated:
                 success = info.get("is_success")
                 added[:] = episode.added_totals(self.task, self.action_space, success)
@@ -113,34 +119,31 @@ class VectorAddedConcepts(VectorWrapper[Any, Any, Any]):
         self._count, self._simulator = len(added), batch.simulator
         self._episodes: dict[int, _Episode] = {}
 
-    def action_masks(self) -> Any:
-        return action_masks(self.env)
-
-    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
-        which = rows_to_reset(self, options)
+    def reset(self, *, seed: Any = None, options: ResetOptions = None) -> ResetResult:
+        rows = rows_to_reset(options, self.num_envs)
         result = self.env.reset(seed=seed, options=options)
-        self._begin(which)
+        self._begin_episodes(rows)
         return result
 
-    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+    def step(self, actions: Any) -> StepResult:
         observations, rewards, terminated, truncated, info = self.env.step(actions)
         taken, ended = np.array(actions), terminated | truncated
         info = self._scored(info, taken, ended)
         if "final_info" in info:  # where same-step resets put an episode's last step
             info["final_info"] = self._scored(info["final_info"], taken, ended)
-        self._begin(~info["_concepts"])
+        self._begin_episodes(~info["_concepts"])
         return observations, rewards, terminated, truncated, info
 
     def _scored(self, info: dict[str, Any], actions: Any, ended: Bools) -> dict[str, Any]:
         added = np.zeros((self.num_envs, self._count), np.float32)
         for row in self._episodes.keys() & np.flatnonzero(info["_concepts"]).tolist():
             episode = self._episodes[row]
-            episode.take(actions[row], info["concepts"][row], float(info["task_reward"][row]))
+            episode.add_step(actions[row], info["concepts"][row], float(info["task_reward"][row]))
             if ended[row]:
                 success = bool(info["is_success"][row]) if "is_success" in info else None
                 added[row] = episode.added_totals(self.task, self.single_action_space, success)
         return info | {"concepts": np.hstack([info["concepts"], added])}
 
-    def _begin(self, which: Any) -> None:
-        for row in np.flatnonzero(which).tolist():
+    def _begin_episodes(self, rows: Bools) -> None:
+        for row in np.flatnonzero(rows).tolist():
             self._episodes[row] = _Episode(self._simulator.start(row))

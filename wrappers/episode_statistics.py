@@ -1,4 +1,4 @@
-"""Correcting the episode recorders inside a reward wrapper, which see a reward of zero.
+"""Correct the episode recorders inside a reward wrapper, which see a reward of zero.
 
 Stable-Baselines3's `make_vec_env` always puts its `Monitor` there.
 """
@@ -14,15 +14,11 @@ from gymnasium.vector import AsyncVectorEnv
 from maple_gym.core.arrays import Floats
 from maple_gym.core.errors import MapleWarning
 
-Step = Callable[[Any], Any]
-
 
 class Recorders:
-    """Gives each of them the return that was paid, in its lists, its file and the step's `info`.
+    """Episode recorders, whose lists, files and `info` entries are given the true returns.
 
-    Args:
-        of_batch: Vector recorders.
-        of_rows: For each environment, its own recorders.
+    `of_batch` holds the vector recorders, and `of_rows` each single environment's recorders.
     """
 
     def __init__(self, of_batch: list[Any], of_rows: list[list[Any]]) -> None:
@@ -32,12 +28,9 @@ class Recorders:
         self._keys = {getattr(one, "_stats_key", "episode") for one in every}
         self.returns = np.zeros(len(of_rows))
 
-    def __bool__(self) -> bool:
-        return bool(self._keys)
-
-    def around(self, step: Step, action: Any) -> Any:
-        """Take the step, during which no monitor writes to its file."""
-        counts = [_count(one) for _, one in self._of_rows]
+    def record(self, step: Callable[[Any], Any], action: Any) -> Any:
+        """Call `step(action)` with the monitors' files held back, and correct what was recorded."""
+        counts = [_episode_count(one) for _, one in self._of_rows]
         writers = {one: one.results_writer for _, one in self._of_rows if _is_monitor(one)}
         for monitor in writers:
             monitor.results_writer = None
@@ -50,8 +43,8 @@ class Recorders:
         if (ended := np.atleast_1d(terminated | truncated)).any():
             self._correct_info(info, np.ndim(reward) > 0)
             for (row, recorder), count in zip(self._of_rows, counts, strict=True):
-                if _count(recorder) > count:
-                    _correct(recorder, float(self.returns[row]), _episode(info, row))
+                if _episode_count(recorder) > count:
+                    _correct(recorder, float(self.returns[row]), _monitor_info(info, row))
             for recorder in self._of_batch:
                 _replace_latest(recorder.return_queue, self.returns[ended])
             self.returns[ended] = 0
@@ -60,8 +53,8 @@ class Recorders:
     def _correct_info(self, info: dict[str, Any], is_batch: bool) -> None:
         for part in (info, info.get("final_info", {})):
             for key in self._keys & part.keys():
-                paid = self.returns * part[f"_{key}"] if is_batch else float(self.returns[0])
-                part[key]["r"] = paid
+                returns = self.returns * part[f"_{key}"] if is_batch else float(self.returns[0])
+                part[key]["r"] = returns
 
 
 def is_recorder(layer: Any) -> bool:
@@ -69,24 +62,24 @@ def is_recorder(layer: Any) -> bool:
     return isinstance(layer, kinds) or _is_monitor(layer)
 
 
-def warn_of_remote_recorders(envs: Any, payer: str) -> None:
+def warn_of_remote_recorders(envs: Any, wrapper_name: str) -> None:
     if isinstance(envs, AsyncVectorEnv) and any(envs.call("has_wrapper_attr", "episode_returns")):
         message = (
-            f"The workers record their episodes before {payer} pays them. Apply it to each "
-            "environment, or record the batch."
+            f"The workers record their episodes before {wrapper_name} pays them. Apply it to "
+            "each environment, or record the batch."
         )
         warnings.warn(message, MapleWarning, stacklevel=5)
 
 
 def _is_monitor(layer: Any) -> bool:
-    return "results_writer" in vars(layer)  # importing its class would load PyTorch
+    return "results_writer" in vars(layer)  # importing `Monitor` would load PyTorch
 
 
-def _count(recorder: Any) -> int:
+def _episode_count(recorder: Any) -> int:
     return len(recorder.episode_returns) if _is_monitor(recorder) else recorder.episode_count
 
 
-def _episode(info: dict[str, Any], row: int) -> dict[str, Any]:
+def _monitor_info(info: dict[str, Any], row: int) -> dict[str, Any]:
     """Return what a monitor reported of one environment's episode."""
     part = last if "episode" in (last := info.get("final_info", {})) else info
     if "_episode" not in part:

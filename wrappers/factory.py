@@ -1,4 +1,4 @@
-"""From an id and options, as a command names them, to environments."""
+"""Make environments from an id and options, as a command names them."""
 
 import inspect
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ from maple_gym.wrappers.added import AddedConcepts, VectorAddedConcepts
 
 
 def make_single(env_id: str, options: Mapping[str, Any]) -> gym.Env[Any, Any]:
-    """It must report concepts."""
+    """Make a single environment, and refuse one that reports no concepts."""
     if taken := options.keys() & inspect.signature(gym.make_vec).parameters:
         raise InputError(f"{taken.pop()} is not an option of the environment.")
     spec = spec_of(env_id)
@@ -32,7 +32,7 @@ def make_single(env_id: str, options: Mapping[str, Any]) -> gym.Env[Any, Any]:
 
 
 def make_batch(env: gym.Env[Any, Any], size: int) -> VectorEnv[Any, Any, Any]:
-    """Of environments like `env`: the native batch where it has one, or else copies."""
+    """Make `size` environments like `env`: its native vector form, or else copies."""
     if isinstance(env, AddedConcepts) and native_spec(env.env):
         return VectorAddedConcepts(make_batch(env.env, size), env.task.added)
     if (spec := native_spec(env)) is None:
@@ -41,14 +41,14 @@ def make_batch(env: gym.Env[Any, Any], size: int) -> VectorEnv[Any, Any, Any]:
 
 
 def native_spec(env: gym.Env[Any, Any]) -> EnvSpec | None:
-    """What `gym.make_vec` needs to make the native vector form of `env`, if there is one."""
+    """Return the spec from which `gym.make_vec` makes the native vector form of `env`, if any."""
     spec = env.spec
     native = spec and spec.vector_entry_point and not spec.additional_wrappers
     return spec if native else None
 
 
 def spec_of(env_id: str) -> EnvSpec:
-    """`env_id` is one of ours, or `module:Id` for one that the module registers."""
+    """Return the spec of a registered id, or of `module:Id` for one that the module registers."""
     module, _, name = env_id.rpartition(":")
     others = {key for key, spec in gym.registry.items() if "maple_gym" not in str(spec.entry_point)}
     if module:

@@ -1,92 +1,90 @@
-"""What the wrappers that set the reward share, for single and for vector environments."""
+"""Base classes for wrappers that compute the reward from a step's `info`."""
 
 import warnings
-from typing import Any, SupportsFloat
+from typing import Any
 
 import gymnasium as gym
 from gymnasium import wrappers
 from gymnasium.utils import RecordConstructorArgs
-from gymnasium.vector import SyncVectorEnv, VectorEnv, VectorRewardWrapper, VectorWrapper
+from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
 
 from maple_gym.core.arrays import Bools
-from maple_gym.core.errors import MapleWarning
-from maple_gym.core.stack import action_masks, check_plain, layers_of, rows_to_reset
+from maple_gym.core.errors import InputError, MapleWarning
+from maple_gym.core.stack import ResetOptions, action_masks, check_numpy, layers_of, rows_to_reset
 from maple_gym.wrappers.custom.concepts import WithConcepts
 from maple_gym.wrappers.episode_statistics import Recorders, is_recorder, warn_of_remote_recorders
 
-Result = tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
-RESHAPING = (
+REWARD_TRANSFORMS = (
     gym.RewardWrapper,
-    VectorRewardWrapper,
+    gym.vector.VectorRewardWrapper,
     wrappers.NormalizeReward,
     wrappers.vector.NormalizeReward,
 )
 
 
-class Paying(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
-    """A subclass writes `_paid_step`. Episode recorders inside it are told what it paid."""
+class RewardMixin:
+    """The `reset` and `step` of single and vector reward wrappers.
 
-    def __init__(self, env: gym.Env[Any, Any]) -> None:
-        gym.Wrapper.__init__(self, env)
-        self._recorders = Recorders([], [_recorders_in(self, env)]) or None
+    A subclass implements `_step_with_reward`. Episode recorders inside it are given its returns.
+    """
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
-        if self._recorders:
-            self._recorders.returns[:] = 0
+    env: Any
+    _recorders: Recorders | None
+
+    def reset(self, *, seed: Any = None, options: ResetOptions = None) -> Any:
+        if recorders := self._recorders:
+            recorders.returns[rows_to_reset(options, len(recorders.returns))] = 0
         return self.env.reset(seed=seed, options=options)
 
-    def step(self, action: Any) -> Result:
+    def step(self, action: Any) -> Any:
         if self._recorders is None:
-            return self._paid_step(action)
-        return self._recorders.around(self._paid_step, action)
+            return self._step_with_reward(action)
+        return self._recorders.record(self._step_with_reward, action)
 
-    def _paid_step(self, action: Any) -> Result:
+    def _step_with_reward(self, action: Any, /) -> Any:
         raise NotImplementedError
 
 
-class VectorPaying(VectorWrapper[Any, Any, Any]):
-    """The vector form of `Paying`."""
+class RewardWrapper(RewardMixin, gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
+    """A single environment's reward wrapper, which `gym.make` can rebuild from `arguments`."""
 
-    def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
+    def __init__(self, env: gym.Env[Any, Any], **arguments: Any) -> None:
+        RecordConstructorArgs.__init__(self, _disable_deepcopy=True, **arguments)
+        gym.Wrapper.__init__(self, env)
+        inside = _recorders_in(env, type(self).__name__)
+        self._recorders = Recorders([], [inside]) if inside else None
+
+
+class VectorRewardWrapper(RewardMixin, VectorWrapper[Any, Any, Any]):
+    """A vector environment's reward wrapper. `same_step` says if it allows same-step resets."""
+
+    def __init__(self, env: VectorEnv[Any, Any, Any], *, same_step: bool = True) -> None:
         super().__init__(env)
         name, batch = type(self).__name__.removeprefix("Vector"), env.unwrapped
-        check_plain(name, env)
+        check_numpy(name, env)
         rows: list[list[Any]] = [[] for _ in range(env.num_envs)]
         if isinstance(batch, SyncVectorEnv):
-            rows = [_recorders_in(self, row) for row in batch.envs]
+            rows = [_recorders_in(row, name) for row in batch.envs]
         warn_of_remote_recorders(batch, name)
-        self._recorders = Recorders(_recorders_in(self, env), rows) or None
+        inside = _recorders_in(env, name)
+        self._recorders = Recorders(inside, rows) if inside or any(rows) else None
+        if not same_step and env.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP:
+            raise InputError(f"{name} needs autoreset_mode left at its default.")
 
     def action_masks(self) -> Bools:
-        """Pass on the masks, which Gymnasium's vector wrappers hide."""
+        """Return the environment's action masks, which Gymnasium's vector wrappers hide."""
         return action_masks(self.env)
 
-    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
-        if self._recorders:
-            self._recorders.returns[rows_to_reset(self, options)] = 0
-        return self.env.reset(seed=seed, options=options)
 
-    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        if self._recorders is None:
-            return self._paid_step(actions)
-        return self._recorders.around(self._paid_step, actions)
-
-    def _paid_step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        raise NotImplementedError
-
-
-def _recorders_in(payer: Any, env: Any) -> list[Any]:
-    """Return the recorders that see no reward. Those with a reward inside them are left alone."""
-    unpaid: list[Any] = []
+def _recorders_in(env: Any, wrapper_name: str) -> list[Any]:
+    """Return the recorders in `env` that see no reward, and warn of transforms that see none."""
+    unrewarded: list[Any] = []
     for layer in layers_of(env):
         if isinstance(layer, WithConcepts):  # inside which the reward is the user's own
             break
-        unpaid = [] if isinstance(layer, Paying | VectorPaying) else [*unpaid, layer]
-    for layer in unpaid:
-        if isinstance(layer, RESHAPING):
-            name = type(payer).__name__.removeprefix("Vector")
-            message = f"{type(layer).__name__} has no effect inside {name}. Put it outside."
+        unrewarded = [] if isinstance(layer, RewardMixin) else [*unrewarded, layer]
+    for layer in unrewarded:
+        if isinstance(layer, REWARD_TRANSFORMS):
+            message = f"{type(layer).__name__} has no effect inside {wrapper_name}. Put it outside."
             warnings.warn(message, MapleWarning, stacklevel=4)
-    return list(filter(is_recorder, unpaid))
+    return list(filter(is_recorder, unrewarded))

@@ -1,1 +1,1 @@
-"""What every environment, learner and agent shares."""
+"""The types and functions that every environment, learner and agent shares."""

@@ -28,7 +28,7 @@ class Concept:
         name: The key under which its weight is given.
         description: A sentence that is true of a trajectory that does well on it.
         unit: The physical unit in which people are shown it.
-        scale: Physical units to one scaled unit; negative where less of the amount is better.
+        scale: The physical units in one scaled unit; negative where less of the amount is better.
         signed: Whether its weight may be negative.
         constant: Whether it is the same for every trajectory here, so that no comparison can
             reveal its weight.
@@ -47,7 +47,7 @@ class Concept:
 
 
 def checked_amount(function: Callable[[Any], Any], argument: Any, name: str) -> float:
-    """Call a user's function for a concept's amount."""
+    """Call a user's function for a concept's amount, and refuse all but one finite number."""
     try:
         value = function(argument)
     except Exception as error:
@@ -81,7 +81,7 @@ def check_concepts(concepts: Sequence[Any]) -> None:
 
 
 def figure(amount: float) -> str:
-    """For people: three significant digits, or all of a larger whole number."""
+    """Format an amount with three significant digits, or from 100 up as a whole number."""
     return f"{amount:,.0f}" if abs(amount) >= 100 else f"{amount + 0.0:.3g}"
 
 
@@ -116,7 +116,7 @@ def weight_vector(weights: Weights, concepts: Sequence[Concept]) -> Floats:
 
 
 def relative_weights(weights: Weights, concepts: Sequence[Concept]) -> Floats:
-    """From 0 to 1, as shares of the largest. A negative one counts as 0."""
+    """Return max(wᵢ, 0) / max |w|: each weight as a share of the largest."""
     vector = weight_vector(weights, concepts)
     return vector.clip(0) / np.abs(vector).max()
 
@@ -126,14 +126,14 @@ def named(vector: Floats, concepts: Sequence[Concept]) -> dict[str, float]:
 
 
 def spread_within(groups: Iterable[Any]) -> Any:
-    """The root mean square difference between two rows of one group, in each column."""
+    """Return each column's RMS difference between two rows of a group: √(2 · mean variance)."""
     return np.sqrt(2 * np.mean([np.var(group, axis=0, ddof=1) for group in groups], axis=0))
 
 
 def random_weights(
     concepts: Sequence[Concept], rng: np.random.Generator, count: int | None = None
 ) -> Floats:
-    """Weights that favour a few concepts, so that their best trajectories differ."""
+    """Draw unit weights from Dirichlet(0.3), which favours a few concepts, so plans differ."""
     vectors = rng.dirichlet(np.full(len(concepts), 0.3), count)
     signed = [concept.signed for concept in concepts]
     vectors[..., signed] *= rng.choice([-1, 1], vectors[..., signed].shape)
@@ -141,16 +141,16 @@ def random_weights(
 
 
 def some_weights(
-    concepts: Sequence[Concept], count: int, rng: np.random.Generator, people: Floats | None
+    concepts: Sequence[Concept], count: int, rng: np.random.Generator, particles: Floats | None
 ) -> Floats:
-    """(count, concepts) Drawn from those of `people`, or else by `random_weights`."""
-    if people is not None:
-        return rng.choice(people, count)
+    """Draw (count, concepts) weights from the posterior's `particles`, or else at random."""
+    if particles is not None:
+        return rng.choice(particles, count)
     return random_weights(concepts, rng, count)
 
 
 def scale_ratios(source: Sequence[Concept], target: Sequence[Concept]) -> Floats:
-    """Multiply weights by these to keep their physical trade-offs under other scales."""
+    """Return target.scale / source.scale: the factors that keep weights' physical trade-offs."""
     names = [[concept.name for concept in concepts] for concepts in (source, target)]
     if names[0] != names[1]:
         raise InputError(
@@ -167,7 +167,7 @@ def warn_of_constant(concepts: Iterable[Concept], consequence: str) -> None:
 
 
 def stated_weights(weights: Weights, concepts: Sequence[Concept]) -> Floats:
-    """`weight_vector` for weights that a user wrote, who is told if one can do nothing."""
+    """Return the `weight_vector` of a user's weights, and warn of any on a constant concept."""
     vector = weight_vector(weights, concepts)
     warn_of_constant(compress(concepts, vector), "that weight has no effect")
     return vector

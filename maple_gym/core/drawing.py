@@ -1,4 +1,4 @@
-"""What every picture of trajectories shares."""
+"""The colours and the rasterizer that every picture of trajectories shares."""
 
 from typing import TYPE_CHECKING
 

@@ -12,11 +12,11 @@ class MapleError(Exception):
 
 
 class InputError(MapleError, ValueError):
-    """An argument or a file that cannot be used."""
+    """An argument or a file cannot be used."""
 
 
 class UnavailableError(MapleError, RuntimeError):
-    """A download, a model or an optional package that cannot be had."""
+    """A download, a model or an optional package is unavailable."""
 
 
 class DSSATError(MapleError, RuntimeError):
@@ -28,7 +28,7 @@ class TrainingError(MapleError, FloatingPointError):
 
 
 class MapleWarning(UserWarning):
-    """Something that changes what a result means, such as a concept that a map lacks."""
+    """A warning that changes what a result means, such as a concept that a map lacks."""
 
 
 def check_choice(kind: str, value: object, known: Collection[str]) -> None:
@@ -38,6 +38,7 @@ def check_choice(kind: str, value: object, known: Collection[str]) -> None:
 
 
 def unknown(kind: str, value: object, known: Collection[str]) -> str:
+    """Return the message for an unknown name, with the nearest known name as a suggestion."""
     lowered = {name.lower(): name for name in known}
     nearest = difflib.get_close_matches(str(value).lower(), lowered, n=1)
     hint = f" Did you mean {lowered[nearest[0]]!r}?" if nearest else ""
@@ -45,7 +46,7 @@ def unknown(kind: str, value: object, known: Collection[str]) -> str:
 
 
 def spelt(kind: str, value: object, known: Collection[str]) -> str:
-    """The known name that `value` is, in any letter case."""
+    """Return the known name that matches `value` in any letter case, or raise an `InputError`."""
     name = {one.lower(): one for one in known}.get(str(value).strip().lower(), value)
     check_choice(kind, name, known)
     return str(name)
@@ -63,24 +64,24 @@ def check_share(name: str, value: object) -> None:
 
 
 def first_line(error: BaseException) -> str:
-    """Another library's error, cut to fit inside one of ours."""
+    """Return the first line of another library's error, to quote inside one of ours."""
     return printable((str(error).strip() or type(error).__name__).splitlines()[0].rstrip("."))
 
 
 def printable(text: str) -> str:
-    """Write out control characters, which a terminal would obey, as Python's escapes."""
+    """Replace control characters, which a terminal would obey, with Python's escapes."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
 def root_cause(error: BaseException) -> str:
-    """Of a network error, which each layer of the client has wrapped in a longer one."""
+    """Return the first line of the innermost error, which a network client wraps many times."""
     while cause := error.__cause__ or error.__context__:
         error = cause
     return first_line(error)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:
-    """Import a package that only one feature needs."""
+    """Import an optional package, or raise an error that names the extra to install."""
     try:
         return import_module(module)
     except ImportError as error:

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 
 class Example(NamedTuple):
-    """An earlier instruction with its weights, for a language model to go by."""
+    """An instruction with its weights, as a few-shot example for a language model."""
 
     text: str
     weights: Mapping[str, float]
@@ -16,11 +16,11 @@ class Example(NamedTuple):
 
 @dataclass(frozen=True)
 class Person:
-    """Somebody to simulate.
+    """A simulated person: their true weights, and what they say.
 
     Attributes:
         clear: An instruction that names the concepts.
-        natural: One that tells of a situation, and implies more than it names.
+        natural: An instruction that describes a situation, and implies more than it names.
         remark: What they say in place of a reason for a choice.
     """
 
@@ -32,14 +32,14 @@ class Person:
 
 @dataclass(frozen=True)
 class Instructions:
-    """A task's `instructions.toml`.
+    """A task's simulated people and examples, as its `instructions.toml` gives them.
 
     Attributes:
         setting: What the task is, in a sentence for a chat model.
-        tune: People on whom constants may be chosen. They also serve as examples.
-        report: People who serve only to measure.
-        explain: How often these people say something with an answer.
-        too_close: The least difference that they can judge by, in scaled units.
+        tune: The people on whom constants may be tuned. They also serve as examples.
+        report: The held-out people, who serve only for evaluation.
+        explain: The probability that these people say something with an answer.
+        too_close: The smallest difference that they can notice, in scaled units.
     """
 
     setting: str
@@ -51,6 +51,7 @@ class Instructions:
 
     @classmethod
     def beside(cls, module_file: str) -> Self:
+        """Read the `instructions.toml` in the folder of this module file."""
         with Path(module_file).with_name("instructions.toml").open("rb") as file:
             table = tomllib.load(file)
         tune, report = (tuple(Person(**p) for p in table.pop(part)) for part in ("tune", "report"))
@@ -59,5 +60,5 @@ class Instructions:
 
     @property
     def examples(self) -> tuple[Example, ...]:
-        told = (Example(text, p.weights) for p in self.tune for text in (p.clear, p.natural))
-        return (*self.more_examples, *told)
+        tuning = (Example(text, p.weights) for p in self.tune for text in (p.clear, p.natural))
+        return (*self.more_examples, *tuning)

@@ -12,12 +12,12 @@ from maple_gym.core.arrays import Floats
 
 @dataclass(frozen=True)
 class Variable:
-    """One number of the observation.
+    """One number of the observation, as a rule names it.
 
     Attributes:
-        name: What "is over 3" can follow. For a flag, a clause that holds when it is set.
-        scale: Units to one of the observation's.
-        denial: Makes it a flag, set when over 0.5, and is the clause for when it is not.
+        name: A phrase that "is over 3" can follow. For a flag, a clause that holds when it is set.
+        scale: The physical units in one unit of the observation.
+        denial: The clause for a flag that is not set. Giving one makes it a flag, set over 0.5.
     """
 
     index: int
@@ -29,13 +29,13 @@ class Variable:
 
 @dataclass(frozen=True)
 class Legend:
-    """A task's own words.
+    """A task's words for its observations and actions, in which distilled rules are written.
 
     Attributes:
-        variables: Those that rules may speak of.
-        command: An action as an order, such as "go left".
-        plain: From an observation and an action to the roundest action that does about the same.
-        occasion: When a decision is due.
+        variables: The variables that rules may test.
+        command: A function from an action to an order, such as "go left".
+        plain: A function from an observation and an action to the roundest equivalent action.
+        occasion: The phrase that says when a decision is due.
     """
 
     variables: Sequence[Variable]
@@ -44,7 +44,7 @@ class Legend:
     occasion: str = "At each step"
 
     def read(self, observations: Floats) -> Floats:
-        """(steps, variables) In their units, with flags as 0 or 1."""
+        """Return (steps, variables) values in their physical units, with flags as 0 or 1."""
         indices, scales, flags = self._columns
         values = observations[:, indices] * scales
         return np.where(flags, values > 0.5, values).astype(np.float32)

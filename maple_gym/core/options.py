@@ -1,4 +1,4 @@
-"""An environment's options: their checks, their form in a file, and which of them travel."""
+"""An environment's options: their checks, their form in a file, and who they belong to."""
 
 import math
 import os
@@ -19,12 +19,12 @@ UNSAVED = "unsaved"  # {UNSAVED: a type's name} stands for a value that JSON can
 
 
 def wish(default: Any) -> Any:
-    """Declare an option that belongs to the person, and goes with them to every place."""
+    """Declare an option that belongs to the person, and so holds on every map or field."""
     return field(default=default, metadata={"wish": True})
 
 
 def part_of(option: str) -> Any:
-    """Declare an option that describes what another names, as `bbox` does the `map`."""
+    """Declare an option that qualifies another option, as `bbox` does `map`."""
     return field(default=None, metadata={"part of": option})
 
 
@@ -43,12 +43,13 @@ def declared(env_id: str) -> dict[str, Any]:
 
 
 def wishes_among(env_id: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options that belong to the person, as `wish` declares them."""
     known = declared(env_id) if options else {}
     return {k: value for k, value in options.items() if k in known and "wish" in known[k].metadata}
 
 
 def warn_of_ignored_wishes(env_id: str, taught: Mapping[str, Any], here: Mapping[str, Any]) -> None:
-    """Warn if the options `here` leave out a wish that a preference was `taught` with."""
+    """Warn if the options `here` lack a personal option that a preference was `taught` with."""
     for name, value in wishes_among(env_id, taught).items():
         if name not in here:
             message = f"The preference has {name}={value!r}, and this environment does not."
@@ -109,6 +110,6 @@ def match_version_1(env_id: str, saved: Mapping[str, Any], options: Mapping[str,
 
 
 def names_in(value: Any, padding: str | None = None) -> list[str]:
-    """In lower case, from a collection or from text with commas as a command line gives it."""
+    """Return lower-case names from a collection, or from a command line's text with commas."""
     items = value if isinstance(value, list | tuple | set | frozenset) else str(value).split(",")
     return [name for item in items if (name := str(item).strip(padding).lower())]

@@ -1,4 +1,4 @@
-"""Let a policy play an episode."""
+"""Roll out policies, and keep their episodes as trajectories."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,14 +8,14 @@ import numpy as np
 
 from maple_gym.core.errors import InputError
 from maple_gym.core.stack import owns_task, task_of
-from maple_gym.core.trajectory import Start, Steps, Trajectory, action_rows
+from maple_gym.core.trajectory import Start, Steps, Trajectory, action_rows, from_infos
 
 Policy = Callable[[Any], Any]  # from an observation to an action
 LONGEST_EPISODE = 20_000  # steps
 
 
 def rollout(env: gym.Env[Any, Any], policy: Policy, start: Start | None = None) -> Trajectory:
-    """Play until the episode ends: from `start`, or else from one that `env.np_random` draws."""
+    """Play one episode with `policy`, from `start` or else a start that `env.np_random` draws."""
     episode = _Episode(env, task_of(env).random_start(env.np_random) if start is None else start)
     while not episode.has_ended:
         episode.take(policy(episode.observation))
@@ -25,21 +25,21 @@ def rollout(env: gym.Env[Any, Any], policy: Policy, start: Start | None = None) 
 def rollouts(
     envs: Sequence[gym.Env[Any, Any]], policy: Policy, starts: Sequence[Start]
 ) -> list[Trajectory]:
-    """Side by side, for a `policy` that takes a batch of arrays. Their steps are recorded."""
+    """Play an episode in each environment at once, with a batched `policy`, and record steps."""
     episodes = [_Episode(env, start) for env, start in zip(envs, starts, strict=True)]
-    seen = {episode: [np.array(episode.observation)] for episode in episodes}
+    observations = {episode: [np.array(episode.observation)] for episode in episodes}
     while playing := [episode for episode in episodes if not episode.has_ended]:
         actions = policy(np.array([episode.observation for episode in playing]))
         for episode, action in zip(playing, actions, strict=True):
             episode.take(action)
-            seen[episode].append(np.array(episode.observation))
-    return [episode.trajectory(seen[episode]) for episode in episodes]
+            observations[episode].append(np.array(episode.observation))
+    return [episode.trajectory(observations[episode]) for episode in episodes]
 
 
 class _Episode:
     def __init__(self, env: gym.Env[Any, Any], start: Start) -> None:
         self._env, self._task, self._start = env, task_of(env), start
-        check_replayable(env)
+        _check_actions_unchanged(env)
         self.observation, _ = env.reset(options=start)
         self.has_ended = self._terminated = False
         self._actions: list[Any] = []
@@ -56,20 +56,15 @@ class _Episode:
         self._actions.append(action)
         self._infos.append(info)
 
-    def trajectory(self, seen: Sequence[Any] = ()) -> Trajectory:
-        env, infos = self._env, self._infos
-        return Trajectory(
-            self._task,
-            self._start,
-            action_rows(env.action_space, self._actions),
-            np.sum([info["concepts"] for info in infos], axis=0, dtype=np.float64),
-            sum(info["task_reward"] for info in infos),
-            bool(infos[-1]["is_success"]) if "is_success" in infos[-1] else None,
-            Steps.of(env.observation_space, seen, infos, bool(self._terminated)) if seen else None,
-        )
+    def trajectory(self, observations: Sequence[Any] = ()) -> Trajectory:
+        env, infos, steps = self._env, self._infos, None
+        if observations:
+            steps = Steps.of(env.observation_space, observations, infos, bool(self._terminated))
+        actions = action_rows(env.action_space, self._actions)
+        return from_infos(self._task, self._start, actions, infos, steps)
 
 
-def check_replayable(env: gym.Env[Any, Any]) -> None:
+def _check_actions_unchanged(env: gym.Env[Any, Any]) -> None:
     while isinstance(env, gym.Wrapper) and not owns_task(env):
         if env.action_space != env.env.action_space:
             raise InputError(

@@ -1,6 +1,6 @@
-"""Looking through a stack of vector wrappers, as `Env.get_wrapper_attr` does for a single one."""
+"""Look through a stack of wrappers, as `Env.get_wrapper_attr` does for a single environment."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any, cast
 
 import gymnasium as gym
@@ -11,35 +11,39 @@ from maple_gym.core.arrays import Bools
 from maple_gym.core.capabilities import Playable
 from maple_gym.core.errors import InputError
 
+ResetOptions = dict[str, Any] | None
+ResetResult = tuple[Any, dict[str, Any]]
+StepResult = tuple[Any, Any, Any, Any, dict[str, Any]]
+
 # By name, since importing the second needs a package that few have.
-NOT_PLAIN = {"DictInfoToList", "ArrayConversion"}
+CONVERTING_WRAPPERS = {"DictInfoToList", "ArrayConversion"}
 
 
 def layers_of(env: Any) -> Iterator[Any]:
-    """Yield each wrapper of a single or a vector environment from the outside in, and then it."""
+    """Yield each wrapper from the outside in, and last the single or vector environment."""
     while isinstance(env, gym.Wrapper | VectorWrapper):
         yield env
         env = env.env
     yield env
 
 
-def check_plain(user: str, envs: VectorEnv[Any, Any, Any]) -> None:
+def check_numpy(caller: str, envs: VectorEnv[Any, Any, Any]) -> None:
     """Refuse a stack whose steps are not NumPy's arrays with one `info` dictionary."""
     for layer in layers_of(envs):
-        if NOT_PLAIN & {kind.__name__ for kind in type(layer).__mro__}:
+        if CONVERTING_WRAPPERS & {kind.__name__ for kind in type(layer).__mro__}:
             raise InputError(
-                f"{user} reads NumPy's arrays and one info dictionary, which "
+                f"{caller} reads NumPy's arrays and one info dictionary, which "
                 f"{type(layer).__name__} converts. Leave that out, or apply it last."
             )
 
 
-def rows_to_reset(envs: VectorEnv[Any, Any, Any], options: Mapping[str, Any] | None) -> Bools:
-    """Read the mask of a reset. Do so first, since Gymnasium's own layers pop it."""
-    return np.array((options or {}).get("reset_mask", np.ones(envs.num_envs)), np.bool_)
+def rows_to_reset(options: ResetOptions, num_envs: int) -> Bools:
+    """Return a reset's mask. Call this before resetting, since Gymnasium's layers pop the mask."""
+    return np.array((options or {}).get("reset_mask", np.ones(num_envs)), np.bool_)
 
 
 def holder_of(envs: VectorEnv[Any, Any, Any], name: str) -> Any:
-    """The outermost layer that has the attribute, or else the innermost."""
+    """Return the outermost layer that has the attribute, or else the innermost."""
     while isinstance(envs, VectorWrapper) and not hasattr(envs, name):
         envs = envs.env
     return envs
@@ -52,14 +56,14 @@ def action_masks(envs: VectorEnv[Any, Any, Any]) -> Bools:
 
 
 def find_task(env: Any) -> Playable | None:
-    """Do as `task_of` does, but return None where there is no task."""
+    """Return the task behind any stack of wrappers, or None where there is no task."""
     env = holder_of(env, "task")
     vector: Any = env if isinstance(env, VectorWrapper) else getattr(env, "unwrapped", env)
     try:
         if isinstance(env, gym.Env):
             found = env.get_wrapper_attr("task")
         else:  # batches of single environments, Gymnasium's and SB3's, hand out attributes
-            found = vector.get_attr("task")[0] if _has_rows(vector) else vector.task
+            found = vector.get_attr("task")[0] if _rows_have_tasks(vector) else vector.task
     except AttributeError:
         return None
     return cast(Playable, found) if hasattr(found, "concepts") else None
@@ -80,7 +84,7 @@ def owns_task(layer: Any) -> bool:
     return "task" in vars(layer) or hasattr(type(layer), "task")
 
 
-def _has_rows(envs: Any) -> bool:
+def _rows_have_tasks(envs: Any) -> bool:
     """Say whether a batch's environments have tasks. Asking a worker for one it lacks ends it."""
     if hasattr(envs, "call"):
         return all(envs.call("has_wrapper_attr", "task"))

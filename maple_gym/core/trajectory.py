@@ -1,14 +1,13 @@
-"""One episode, held as little as will replay it."""
+"""An episode, stored as its start and its actions, from which it can be replayed."""
 
 import hashlib
 import json
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import gymnasium as gym
 import numpy as np
@@ -18,7 +17,7 @@ from gymnasium.vector.utils import concatenate, create_empty_array
 from maple_gym.core.arrays import Floats, Picture, Records
 from maple_gym.core.concept import Weights, weight_vector
 from maple_gym.core.errors import InputError
-from maple_gym.core.system.files import write_gif
+from maple_gym.core.system.files import PathLike, write_gif
 from maple_gym.core.task import Task
 
 Start = dict[str, Any]
@@ -26,7 +25,7 @@ ARRAY_SPACES = (spaces.Discrete, spaces.Box, spaces.MultiDiscrete, spaces.MultiB
 
 
 class Steps(NamedTuple):
-    """What happened along a trajectory."""
+    """The observations, concepts and task rewards of each step of a trajectory."""
 
     observations: Any  # one more than there are steps
     concepts: Floats
@@ -34,26 +33,26 @@ class Steps(NamedTuple):
     terminated: bool
 
     @classmethod
-    def of(
-        cls, space: gym.Space[Any], seen: Sequence[Any], infos: Sequence[Any], terminated: bool
-    ) -> "Steps":
+    def of(cls, space: gym.Space[Any], seen: Any, infos: Sequence[Any], terminated: bool) -> Self:
         concepts, rewards = ([info[key] for info in infos] for key in ("concepts", "task_reward"))
-        return cls(stacked(space, seen), np.array(concepts), np.array(rewards), terminated)
+        empty: Any = create_empty_array(space, len(seen))
+        observations = concatenate(space, seen, empty)
+        return cls(observations, np.array(concepts), np.array(rewards), terminated)
 
 
 @dataclass(frozen=True, eq=False)
 class Trajectory:
-    """An episode, or what is left of one.
+    """An episode, or a segment of one.
 
     Attributes:
         task: The task that it belongs to.
-        start: Plain JSON values; `env.reset(options=start)` returns to where it began. That of
-            a later `segment` holds the steps before it, and needs `replay`.
-        actions: (steps, ...) Those of a `Dict` or `Tuple` space are flattened.
-        concepts: (concepts,) The total of each, scaled.
+        start: Plain JSON values; `env.reset(options=start)` returns to where it began. The start
+            of a later `segment` holds the steps before it, and needs `replay`.
+        actions: (steps, ...) The actions. Those of a `Dict` or `Tuple` space are flattened.
+        concepts: (concepts,) Each concept's total, in scaled units.
         task_reward: The total of the reward that is nobody's preference.
         success: Whether it reached its goal; None where there is no goal.
-        record: Its steps, if they are not to be had by replaying it.
+        record: The steps, if they were recorded. Otherwise a replay gives them when needed.
     """
 
     task: Task = field(repr=False)
@@ -65,7 +64,7 @@ class Trajectory:
     record: Steps | None = field(default=None, repr=False)
 
     def utility(self, weights: Weights) -> float:
-        """The objective that everything here shares: `weights · concepts + task_reward`."""
+        """Return the objective `w · concepts + task_reward`, for the weights at unit length."""
         return float(weight_vector(weights, self.task.concepts) @ self.concepts + self.task_reward)
 
     @property
@@ -76,17 +75,17 @@ class Trajectory:
 
     @property
     def observations(self) -> Any:
-        """(steps + 1, ...) What the agent saw, stacked as a vector environment stacks them."""
+        """The (steps + 1, ...) observations, stacked as a vector environment stacks them."""
         return self.steps.observations
 
     @property
     def step_concepts(self) -> Floats:
-        """(steps, concepts) Without any that were added to a learner, which have no steps."""
+        """Each step's concepts, (steps, concepts), except any that were added to a learner."""
         return self.steps.concepts
 
     @cached_property
     def fingerprint(self) -> str:
-        """The same for the same start and actions, saved or not."""
+        """A hash of the start and the actions, which saving and loading leave unchanged."""
         start = json.dumps(self.start, sort_keys=True, default=plain_number).encode()
         return hashlib.sha256(start + self.actions.astype(np.float64).tobytes()).hexdigest()
 
@@ -101,7 +100,7 @@ class Trajectory:
         return steps._replace(concepts=steps.concepts.reshape(-1, count))
 
     def segment(self, first: int, length: int) -> "Trajectory":
-        """Its steps from number `first` on, and no more than `length` of them."""
+        """Return the segment of at most `length` steps that begins at step `first`."""
         if not (0 <= first < len(self.actions) and length > 0):
             raise InputError(f"{len(self.actions)} steps have no segment of {length} from {first}.")
         seen, concepts, rewards, terminated = self.steps
@@ -122,21 +121,22 @@ class Trajectory:
         )
 
     def frames(self) -> list[Picture]:
-        """The environment's picture at the start and after each step."""
+        """Return the environment's picture at the start and after each step."""
         with closing(self._fresh_env("rgb_array")) as env:
-            return self._frames(env)
+            return [np.array(env.render()) for _ in self.replay(env)]
 
-    def save_gif(self, path: str | os.PathLike[str]) -> None:
+    def save_gif(self, path: PathLike) -> None:
         """Write the frames as an animation, at the environment's own pace."""
         with closing(self._fresh_env("rgb_array")) as env:
-            write_gif(Path(path), self._frames(env), env.metadata.get("render_fps", 4))
+            frames = [np.array(env.render()) for _ in self.replay(env)]
+            write_gif(Path(path), frames, env.metadata.get("render_fps", 4))
 
     def replay(self, env: gym.Env[Any, Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
-        """Take `env` through it. Yields the observation and info of the reset and of each step."""
+        """Replay the actions in `env`. Yield (observation, info) for the reset and each step."""
         return ((observation, info) for observation, *_, info in self.retraced(env))
 
     def retraced(self, env: gym.Env[Any, Any]) -> Iterator[tuple[Any, bool, bool, dict[str, Any]]]:
-        """Do as `replay` does, and also yield whether each step terminated and was truncated."""
+        """Replay as `replay` does, but yield (observation, terminated, truncated, info)."""
         observation, info = _return_to(env, self.start)
         yield observation, False, False, info
         for row in self.actions:
@@ -144,12 +144,19 @@ class Trajectory:
             yield observation, bool(terminated), bool(truncated), info
 
     def _fresh_env(self, render_mode: str | None = None) -> gym.Env[Any, Any]:
-        if not hasattr(self.task, "fresh_env"):
+        if not hasattr(self.task, "fresh_env"):  # `Playable` is defined in terms of this class
             raise InputError(f"{self.task.id} has no environment in which to replay a trajectory.")
         return self.task.fresh_env(render_mode)
 
-    def _frames(self, env: gym.Env[Any, Any]) -> list[Picture]:
-        return [np.array(env.render()) for _ in self.replay(env)]
+
+def from_infos(
+    task: Task, start: Start, actions: Records, infos: Sequence[Any], record: Steps | None
+) -> Trajectory:
+    """Total the `info` of an episode's steps into a trajectory."""
+    concepts = np.array([info["concepts"] for info in infos]).sum(axis=0, dtype=np.float64)
+    task_reward = sum(info["task_reward"] for info in infos)
+    success = bool(infos[-1]["is_success"]) if "is_success" in infos[-1] else None
+    return Trajectory(task, start, actions, concepts, task_reward, success, record)
 
 
 def distinct(trajectories: Iterable[Trajectory]) -> list[Trajectory]:
@@ -157,7 +164,7 @@ def distinct(trajectories: Iterable[Trajectory]) -> list[Trajectory]:
 
 
 def by_start(trajectories: Iterable[Trajectory]) -> list[list[Trajectory]]:
-    """The distinct ones of each start."""
+    """Group the distinct trajectories by their start."""
     groups: dict[str, list[Trajectory]] = {}
     for trajectory in distinct(trajectories):
         start = json.dumps(trajectory.start, sort_keys=True, default=plain_number)
@@ -172,20 +179,15 @@ def plain_number(value: Any) -> Any:
     return value.tolist()
 
 
-def stacked(space: gym.Space[Any], items: Sequence[Any]) -> Any:
-    out: Any = create_empty_array(space, len(items))
-    return concatenate(space, items, out)
-
-
 def action_rows(space: gym.Space[Any], actions: Sequence[Any]) -> Records:
-    """As `Trajectory.actions` holds them."""
+    """Return actions from `space` as the array that `Trajectory.actions` holds."""
     if isinstance(space, ARRAY_SPACES):
         return np.array(actions, space.dtype)
     return np.array([spaces.flatten(space, action) for action in actions])
 
 
 def as_numbers(space: gym.Space[Any], actions: Any) -> Floats:
-    """(steps, numbers) For a model to read or predict. Numbered actions are one-hot."""
+    """Encode actions as (steps, features) floats for a model. Discrete actions become one-hot."""
     rows = np.reshape(actions, (len(actions), -1))
     if isinstance(space, spaces.Discrete):
         rows = rows == space.start + np.arange(space.n)
@@ -193,14 +195,14 @@ def as_numbers(space: gym.Space[Any], actions: Any) -> Floats:
 
 
 def step_inputs(observations: Any, actions: Any, space: gym.Space[Any]) -> Floats:
-    """(steps, numbers) What was seen before each step, and the action from `space`."""
+    """Return (steps, features): the observation before each step, and its encoded action."""
     seen = observations.reshape(len(observations), -1)
     return np.hstack([seen, as_numbers(space, actions)], dtype=np.float32)
 
 
-def check_arrays(user: str, observations: gym.Space[Any]) -> None:
+def check_arrays(caller: str, observations: gym.Space[Any]) -> None:
     if not isinstance(observations, spaces.Box):
-        raise InputError(f"{user} needs Box observations, not {observations!s:.80}.")
+        raise InputError(f"{caller} needs Box observations, not {observations!s:.80}.")
 
 
 def _return_to(env: gym.Env[Any, Any], start: Start) -> tuple[Any, dict[str, Any]]:

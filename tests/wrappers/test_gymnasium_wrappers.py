@@ -86,8 +86,8 @@ both_batches = pytest.mark.parametrize("mode", ["vector_entry_point", "sync"])
 
 
 def stacked(env, wrapper, is_inside, weights=None):
-    pay = partial(LearnedReward, preference=weights or {"push": 1})
-    return pay(wrapper(env)) if is_inside else wrapper(pay(env))
+    reward = partial(LearnedReward, preference=weights or {"push": 1})
+    return reward(wrapper(env)) if is_inside else wrapper(reward(env))
 
 
 def screens(prepare=None):
@@ -202,7 +202,7 @@ def test_rewards_are_normalized_as_gymnasium_does_by_itself():
 
 @both_orders
 @both_batches
-def test_episode_statistics_hold_what_was_paid(mode, is_inside):
+def test_episode_statistics_hold_the_true_returns(mode, is_inside):
     envs = gym.make_vec(HOME, 3, mode, max_episode_steps=7)
     envs = stacked(envs, vector.RecordEpisodeStatistics, is_inside, TIDY)
     totals, returns = np.zeros(3), []
@@ -223,15 +223,15 @@ def test_our_agents_train_through_one_with_state(name):
     assert len(agent.learn(64).ep_info_buffer) == 8
 
 
-@pytest.mark.parametrize("paying", [partial(LearnedReward, preference=TIDY), ObservedWeights])
-def test_monitor_writes_the_returns_that_were_paid(paying, tmp_path):
+@pytest.mark.parametrize("rewarding", [partial(LearnedReward, preference=TIDY), ObservedWeights])
+def test_monitor_writes_the_true_returns(rewarding, tmp_path):
     make = partial(gym.make, HOME, max_episode_steps=7)
-    envs = make_vec_env(make, 3, monitor_dir=str(tmp_path), wrapper_class=paying)
-    paid = np.array([rewards[0] for _, rewards, *_ in played(envs, 21)[1]])
+    envs = make_vec_env(make, 3, monitor_dir=str(tmp_path), wrapper_class=rewarding)
+    given = np.array([rewards[0] for _, rewards, *_ in played(envs, 21)[1]])
     envs.close()
     rows = csv.DictReader((tmp_path / "0.monitor.csv").read_text().splitlines()[1:])
-    assert paid.any()
-    assert [float(row["r"]) for row in rows] == pytest.approx(paid.reshape(3, 7).sum(1), abs=1e-5)
+    assert given.any()
+    assert [float(row["r"]) for row in rows] == pytest.approx(given.reshape(3, 7).sum(1), abs=1e-5)
 
 
 @both_batches
@@ -239,12 +239,12 @@ def test_an_added_concept_is_scored_on_the_right_episode_under_a_recorder(mode):
     learner = Maple(gym.make(HOME), seed=0, model=KeywordModel())
     learner.add_concept(Concept("long", "It goes on."), lambda trajectory: len(trajectory.actions))
     envs = vector.RecordEpisodeStatistics(gym.make_vec(HOME, 3, mode, max_episode_steps=7))
-    envs = to_sb3(paying := LearnedReward(envs, learner))
+    envs = to_sb3(rewarding := LearnedReward(envs, learner))
     envs.seed(0)
     envs.reset()
     for step in range(30):
         if step == 3:  # so that the episodes end at different steps
-            paying.reset(options={"reset_mask": np.array([True, False, False])})
+            rewarding.reset(options={"reset_mask": np.array([True, False, False])})
         *_, dones, infos = envs.step(np.zeros(3, int))
         amounts = [info["concepts"][-1] * learner.concepts[-1].scale for info in infos]
         assert amounts == pytest.approx(7 * dones)

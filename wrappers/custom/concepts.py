@@ -1,20 +1,20 @@
-"""Concepts for any Gymnasium environment."""
+"""The wrapper that gives concepts to any Gymnasium environment."""
 
 import copy
-import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, SupportsFloat
+from typing import Any
 
 import cloudpickle
 import gymnasium as gym
 import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
-from maple_gym.core.arrays import Floats
-from maple_gym.core.errors import InputError, MapleWarning, first_line
+from maple_gym.core.concept import Concept
+from maple_gym.core.errors import InputError, first_line
 from maple_gym.core.rollout import Policy
-from maple_gym.wrappers.custom.scoring import Concepts, Function, Scorer, Transition
+from maple_gym.core.stack import ResetOptions, ResetResult, StepResult
+from maple_gym.wrappers.custom.scoring import Function, Scorer, Transition, make_scorer
 from maple_gym.wrappers.custom.task import RolloutTask, seed_of
 
 
@@ -30,13 +30,13 @@ class WithConcepts(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         success: A function that says whether the goal is reached, if `info["is_success"]` does not.
         policies: Functions from an observation to an action. Their rollouts join random ones in
             setting the scales and in the learner's questions.
-        fit_scales: Whether to find the size of each scale from rollouts. Its sign always stands.
+        fit_scales: Whether to find the size of each scale from rollouts. Its sign is kept.
     """
 
     def __init__(
         self,
         env: gym.Env[Any, Any],
-        concepts: Concepts | Scorer = None,
+        concepts: Mapping[Concept, Function] | Sequence[Concept] | Scorer | None = None,
         *,
         task_reward: Function | None = None,
         success: Function | None = None,
@@ -50,12 +50,11 @@ class WithConcepts(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
             )
         gym.Wrapper.__init__(self, env)
         if not isinstance(concepts, Scorer):
-            concepts = Scorer.of(env, concepts, task_reward, success, policies)
-        blueprint = _blueprint(env)
+            concepts = make_scorer(env, concepts, task_reward, success, policies)
+        build = partial(_unpickled, _pickled(env))
         if fit_scales:
-            trial = RolloutTask(env, concepts, partial(_rebuilt, blueprint, concepts))
-            concepts = concepts.rescaled(_scale_factors(trial))
-        self._task = RolloutTask(env, concepts, partial(_rebuilt, blueprint, concepts))
+            concepts = concepts.rescaled(RolloutTask(env, concepts, build).scale_factors())
+        self._task = RolloutTask(env, concepts, build)
         self._named_after = env.unwrapped.spec
         self._scorer, self._observation = concepts, None
         RecordConstructorArgs.__init__(self, concepts=concepts, fit_scales=False)
@@ -68,16 +67,14 @@ class WithConcepts(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
             self._task.name_after(spec)
         return self._task
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: ResetOptions = None) -> ResetResult:
         if options and (start_seed := seed_of(options)) is not None:
             seed, options = start_seed, None
         observation, info = self.env.reset(seed=seed, options=options)
         self._observation = _copied(observation)
         return observation, info
 
-    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> StepResult:
         after, reward, terminated, truncated, info = self.env.step(action)
         before, self._observation = self._observation, _copied(after)
         step = Transition(
@@ -88,11 +85,11 @@ class WithConcepts(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
 
 def _copied(observation: Any) -> Any:
-    """Some environments write each observation over the last."""
+    """Copy an observation, since some environments overwrite it in the next step."""
     return observation.copy() if isinstance(observation, np.ndarray) else copy.deepcopy(observation)
 
 
-def _blueprint(env: gym.Env[Any, Any]) -> bytes:
+def _pickled(env: gym.Env[Any, Any]) -> bytes:
     try:
         return cloudpickle.dumps(env)
     except Exception as error:
@@ -103,20 +100,8 @@ def _blueprint(env: gym.Env[Any, Any]) -> bytes:
         ) from error
 
 
-def _rebuilt(blueprint: bytes, scorer: Scorer, render_mode: str | None) -> WithConcepts:
-    env = cloudpickle.loads(blueprint)
+def _unpickled(pickled: bytes, scorer: Scorer, render_mode: str | None) -> WithConcepts:
+    env = cloudpickle.loads(pickled)
     env.unwrapped.render_mode = render_mode
     env.unwrapped.np_random = np.random.default_rng()  # or copies of a seeded one would play alike
     return WithConcepts(env, scorer, fit_scales=False)
-
-
-def _scale_factors(task: RolloutTask) -> Floats:
-    factors = task.spreads()
-    if still := [c.name for c, factor in zip(task.concepts, factors, strict=True) if factor == 0]:
-        message = (
-            f"{' and '.join(still)} never differed between rollouts from one start, so no scale "
-            "was fitted and no question about rollouts can tell how much that matters. Pass "
-            "policies= that do better than chance."
-        )
-        warnings.warn(message, MapleWarning, stacklevel=3)
-    return np.where(factors > 0, factors, 1.0)

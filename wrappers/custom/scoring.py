@@ -18,7 +18,7 @@ class Transition(NamedTuple):
     """One step, as a concept function sees it.
 
     Attributes:
-        reward: The environment's own; a vector in MO-Gymnasium.
+        reward: The environment's own reward, which is a vector in MO-Gymnasium.
         env: The unwrapped environment after the step, for what observations leave out.
     """
 
@@ -33,42 +33,21 @@ class Transition(NamedTuple):
 
 
 Function = Callable[[Transition], Any]
-Concepts = Mapping[Concept, Function] | Sequence[Concept] | None
 
 
 @dataclass(frozen=True)
 class Scorer:
-    """`gym.make` compares two of these when it rebuilds from a spec, and lambdas never match."""
+    """A user's concepts, with the functions that score each step."""
 
     concepts: tuple[Concept, ...]
+    # `gym.make` compares two scorers when it rebuilds from a spec, and lambdas are never equal.
     functions: tuple[Function, ...] = field(compare=False)
     task_reward: Function | None = field(compare=False)
     success: Function | None = field(compare=False)
     policies: tuple[Policy, ...] = field(compare=False)  # whose rollouts help to set the scales
 
-    @classmethod
-    def of(
-        cls,
-        env: gym.Env[Any, Any],
-        concepts: Concepts,
-        task_reward: Function | None,
-        success: Function | None,
-        policies: Sequence[Policy],
-    ) -> Self:
-        functions = dict(concepts) if isinstance(concepts, Mapping) else _objectives(env, concepts)
-        check_concepts(list(functions))
-        named = {f"The concept {concept.name!r}": given for concept, given in functions.items()}
-        optional = {"task_reward": task_reward, "success": success}
-        for name, given in (named | {k: v for k, v in optional.items() if v is not None}).items():
-            if not callable(given):
-                raise InputError(f"{name} needs a function of a transition, not {given!r}.")
-        if not isinstance(policies, Sequence) or not all(map(callable, policies)):
-            raise InputError("policies must be a list of functions from observation to action.")
-        plain = tuple(replace(concept, scale=float(concept.scale)) for concept in functions)
-        return cls(plain, tuple(functions.values()), task_reward, success, tuple(policies))
-
     def score(self, step: Transition) -> dict[str, Any]:
-        """What the step adds to `info`."""
+        """Return the entries that the step adds to `info`."""
         scaled = [
             checked_amount(function, step, concept.name) / concept.scale
             for concept, function in zip(self.concepts, self.functions, strict=True)
@@ -87,17 +66,32 @@ class Scorer:
     def __deepcopy__(self, memo: Any) -> Self:
         return self
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Plain pickle, which worker processes reply with, cannot carry a lambda."""
-        return _unpickled, (cloudpickle.dumps(vars(self)),)
+    def __getstate__(self) -> bytes:
+        return cloudpickle.dumps(vars(self))  # workers reply with pickle, which refuses lambdas
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(cloudpickle.loads(state))
 
 
-def _unpickled(fields: bytes) -> Scorer:
-    return Scorer(**cloudpickle.loads(fields))
+def make_scorer(
+    env: gym.Env[Any, Any], concepts: Any, task_reward: Any, success: Any, policies: Any
+) -> Scorer:
+    """Check the arguments of `WithConcepts`, and gather them in a `Scorer`."""
+    functions = dict(concepts) if isinstance(concepts, Mapping) else _objectives(env, concepts)
+    check_concepts(list(functions))
+    named = {f"The concept {concept.name!r}": given for concept, given in functions.items()}
+    optional = {"task_reward": task_reward, "success": success}
+    for name, given in (named | {k: v for k, v in optional.items() if v is not None}).items():
+        if not callable(given):
+            raise InputError(f"{name} needs a function of a transition, not {given!r}.")
+    if not isinstance(policies, Sequence) or not all(map(callable, policies)):
+        raise InputError("policies must be a list of functions from observation to action.")
+    plain = tuple(replace(concept, scale=float(concept.scale)) for concept in functions)
+    return Scorer(plain, tuple(functions.values()), task_reward, success, tuple(policies))
 
 
-def _objectives(env: gym.Env[Any, Any], concepts: Any) -> dict[Concept, Function]:
-    """One concept for each entry of MO-Gymnasium's vector reward."""
+def _objectives(env: gym.Env[Any, Any], concepts: Any) -> dict[Concept, Any]:
+    """Return a concept and its function for each entry of MO-Gymnasium's vector reward."""
     if not env.has_wrapper_attr("reward_space"):
         raise InputError(
             f"{env} has no vector reward, so give a function for each concept: "
@@ -109,8 +103,4 @@ def _objectives(env: gym.Env[Any, Any], concepts: Any) -> dict[Concept, Function
     if not isinstance(concepts, Sequence) or len(concepts) != count:
         raise InputError(f"The reward has {count} entries, so give a list of {count} concepts.")
     check_concepts(concepts)
-    return {concept: _entry(index) for index, concept in enumerate(concepts)}
-
-
-def _entry(index: int) -> Function:
-    return lambda step: step.reward[index]
+    return {concept: lambda step, k=k: step.reward[k] for k, concept in enumerate(concepts)}

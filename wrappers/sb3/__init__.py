@@ -1,1 +1,1 @@
-"""Stable-Baselines3's vector interface over Gymnasium's."""
+"""The adapter from Gymnasium's vector environments to Stable-Baselines3's."""

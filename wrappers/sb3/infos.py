@@ -13,18 +13,18 @@ Info = dict[str, Any]
 
 
 class Endings(NamedTuple):
-    """The episodes that one step ended."""
+    """The episodes that ended in one step of a vector environment."""
 
     rows: Ints
-    observations: Any  # their last ones
-    timeouts: Bools  # whether each was cut short, and so has a future
+    observations: Any  # the last of each episode
+    timeouts: Bools  # whether each was cut short, and so needs bootstrapping
     returns: Floats
     lengths: Ints
 
 
 @dataclass(eq=False)
 class Infos(Sequence[Info]):
-    """One step's. The dictionaries are made only if somebody asks for one."""
+    """One step's `info` dictionaries, made on first use, as the fast agents read only arrays."""
 
     size: int
     columns: dict[str, Any]
@@ -50,14 +50,14 @@ class Infos(Sequence[Info]):
         return infos
 
     def episodes(self, which: slice = slice(None)) -> list[Info]:
-        """As SB3's `Monitor` reports them."""
+        """Return the ended episodes' statistics, in the form of SB3's `Monitor`."""
         returns, lengths = self.endings.returns[which], self.endings.lengths[which]
         pairs = zip(returns.tolist(), lengths.tolist(), strict=True)
         return [{"r": total, "l": length, "t": self.seconds} for total, length in pairs]
 
 
 def by_row(columns: dict[str, Any], size: int) -> list[Info]:
-    """Gymnasium has an array a key, and under `_key` the rows that have it."""
+    """Split a vector `info`, which has an array a key and a mask under `_key`, into its rows."""
     rows: list[Info] = [{} for _ in range(size)]
     for key, values in columns.items():
         if not key.startswith("_"):
@@ -68,20 +68,21 @@ def by_row(columns: dict[str, Any], size: int) -> list[Info]:
 
 
 def taken(observations: Any, rows: Any) -> Any:
+    """Return these rows of a batch of observations, which is an array or a dictionary of them."""
     if isinstance(observations, dict):
         return {key: part[rows] for key, part in observations.items()}
     return observations[rows]
 
 
 def column(infos: Sequence[Info], key: str) -> Any:
-    """Every row's value for the key, which is 0 where there is none."""
+    """Return every row's value for the key, which is 0 where there is none."""
     if isinstance(infos, Infos):
         return infos.columns[key] if key in infos.columns else np.zeros(len(infos))
     return np.array([info.get(key, 0) for info in infos])
 
 
 def endings_of(infos: Sequence[Info], dones: Bools) -> Endings:
-    """From the step of any `VecEnv`. Without a `Monitor`, returns and lengths are 0."""
+    """Find the endings in any `VecEnv`'s step. Without a `Monitor`, returns and lengths are 0."""
     if isinstance(infos, Infos):
         return infos.endings
     rows = [row for row in np.flatnonzero(dones).tolist() if "terminal_observation" in infos[row]]

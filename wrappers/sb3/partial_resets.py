@@ -1,6 +1,6 @@
-"""Making Gymnasium's vector wrappers take a reset of only some rows, as `to_sb3` needs.
+"""Make Gymnasium's vector wrappers accept a reset of only some rows, as `to_sb3` needs.
 
-Each then holds what it would have held had those rows restarted by themselves on the next step.
+Each wrapper is left as it would be had those rows been reset automatically on the next step.
 """
 
 from functools import partial
@@ -10,48 +10,31 @@ import numpy as np
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 from gymnasium.wrappers.vector import NormalizeObservation, NormalizeReward, RecordEpisodeStatistics
 
-from maple_gym.core.arrays import Bools
-from maple_gym.core.stack import layers_of
+from maple_gym.core.stack import ResetOptions, layers_of
+
+# These pop the mask from the options, which the layers around them have yet to read.
+POPPING_LAYERS = (SyncVectorEnv, AsyncVectorEnv, RecordEpisodeStatistics)
 
 
 def allow_row_resets(envs: VectorEnv[Any, Any, Any]) -> None:
-    """Mend `reset` in each layer of the stack that needs it. A reset of all rows is unchanged."""
+    """Patch `reset` in each layer of the stack that needs it. A reset of all rows is unchanged."""
     for layer in layers_of(envs):
-        for kinds, reset in MENDED.items():
-            if isinstance(layer, kinds):
-                layer.reset = partial(_reset, layer, reset)  # type: ignore[method-assign]
+        if isinstance(layer, (*POPPING_LAYERS, NormalizeObservation, NormalizeReward)):
+            layer.reset = partial(_reset, layer)  # type: ignore[method-assign]
 
 
-def _reset(layer: Any, of_rows: Any, *, seed: Any = None, options: Any = None) -> Any:
-    if options and "reset_mask" in options:
-        return of_rows(layer, options["reset_mask"], seed=seed, options=dict(options))
-    return type(layer).reset(layer, seed=seed, options=options)
-
-
-def _on_a_copy(layer: Any, rows: Bools, **arguments: Any) -> Any:
-    """These layers pop the mask from the options, which those around them have yet to read."""
-    return type(layer).reset(layer, **arguments)
-
-
-def _observations(layer: Any, rows: Bools, **arguments: Any) -> Any:
-    """Its own `reset` refuses a mask. Only the new observations may join the statistics."""
-    observations, info = layer.env.reset(**arguments)
+def _reset(layer: Any, *, seed: Any = None, options: ResetOptions = None) -> Any:
+    if not options or "reset_mask" not in options or isinstance(layer, POPPING_LAYERS):
+        return type(layer).reset(layer, seed=seed, options=options and dict(options))
+    rows = options["reset_mask"]
+    observations, info = layer.env.reset(seed=seed, options=dict(options))
+    if isinstance(layer, NormalizeReward):  # whose `reset` would forget every row's running return
+        layer._prev_dones = np.where(rows, np.float32(0), layer._prev_dones)
+        return observations, info
+    # NormalizeObservation's `reset` refuses a mask. Only new observations may join its statistics.
     if is_learning := layer.update_running_mean:
         layer.obs_rms.update(observations[rows])
     layer.update_running_mean = False
     normalized = layer.observations(observations)
     layer.update_running_mean = is_learning
     return normalized, info
-
-
-def _rewards(layer: Any, rows: Bools, **arguments: Any) -> Any:
-    """Its own `reset` would forget the running return of every row."""
-    layer._prev_dones = np.where(rows, np.float32(0), layer._prev_dones)
-    return layer.env.reset(**arguments)
-
-
-MENDED = {
-    (SyncVectorEnv, AsyncVectorEnv, RecordEpisodeStatistics): _on_a_copy,
-    (NormalizeObservation,): _observations,
-    (NormalizeReward,): _rewards,
-}

@@ -4,7 +4,6 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 from stable_baselines3.common.monitor import Monitor
@@ -13,38 +12,37 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from maple_gym.core.arrays import Bools, Floats
 from maple_gym.core.errors import InputError
 from maple_gym.core.simulation.vector import BatchEnv
-from maple_gym.core.stack import action_masks, check_plain, holder_of
+from maple_gym.core.stack import action_masks, check_numpy, holder_of
 from maple_gym.wrappers.sb3.infos import Endings, Infos, by_row, taken
 from maple_gym.wrappers.sb3.partial_resets import allow_row_resets
 
 
 class SB3VecEnv(VecEnv):
-    """SB3 wants an ended episode restarted in the same step, so this resets just those rows.
+    """A Gymnasium vector environment as a `VecEnv`, which logs episodes as SB3's `Monitor` does.
 
-    It reports each episode's return and length, as SB3's `Monitor` does.
+    SB3 expects an ended episode to restart in the same step, so each step resets just those rows.
     """
 
     def __init__(self, envs: VectorEnv[Any, Any, Any]) -> None:
-        if not isinstance(
-            getattr(envs, "unwrapped", None), BatchEnv | SyncVectorEnv | AsyncVectorEnv
-        ):
+        batch = getattr(envs, "unwrapped", None)
+        if not isinstance(batch, BatchEnv | SyncVectorEnv | AsyncVectorEnv):
             raise InputError(
                 f"to_sb3 takes a vector environment from gym.make_vec that can reset single rows, "
                 f"not {envs!r}. Stable-Baselines3 takes a single environment as it is."
             )
-        if envs.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP:
+        if (mode := envs.metadata["autoreset_mode"]) is AutoresetMode.SAME_STEP:
             raise InputError(
                 "to_sb3 restarts episodes itself. Leave autoreset_mode at its default."
             )
-        batch, is_manual = envs.unwrapped, envs.metadata["autoreset_mode"] is AutoresetMode.DISABLED
+        is_manual = mode is AutoresetMode.DISABLED
         if isinstance(batch, AsyncVectorEnv) and not batch.shared_memory and not is_manual:
             raise InputError(  # its workers would reset each row a second time
                 "Without shared memory, to_sb3 needs AsyncVectorEnv's autoreset_mode='Disabled'."
             )
-        check_plain("to_sb3", envs)
+        check_numpy("to_sb3", envs)
         allow_row_resets(envs)
         self.envs = envs
-        self._began = time.time()
+        self._start_time = time.time()
         self._returns, self._lengths = np.zeros(envs.num_envs), np.zeros(envs.num_envs, np.int64)
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
 
@@ -67,7 +65,7 @@ class SB3VecEnv(VecEnv):
         return observations, rewards, ended, infos.dictionaries
 
     def advance(self, actions: Any) -> tuple[Any, Floats, Bools, Infos]:
-        """`step`, with no Python for each row."""
+        """Step as `step` does, but leave `info` as arrays, so that no Python runs for each row."""
         observations, rewards, terminated, truncated, info = self.envs.step(actions)
         self._returns += rewards
         self._lengths += 1
@@ -78,7 +76,7 @@ class SB3VecEnv(VecEnv):
         if len(rows):
             self._returns[rows] = self._lengths[rows] = 0
             observations, _ = self.envs.reset(options={"reset_mask": ended})
-        infos = Infos(self.num_envs, info, endings, time.time() - self._began)
+        infos = Infos(self.num_envs, info, endings, time.time() - self._start_time)
         return observations, rewards.astype(np.float32), ended, infos
 
     def close(self) -> None:
@@ -90,8 +88,8 @@ class SB3VecEnv(VecEnv):
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         holder = holder_of(self.envs, attr_name)
         if _in_each_row(holder, attr_name):
-            return self._some(holder.get_attr(attr_name), indices)
-        return self._some([getattr(holder, attr_name)] * self.num_envs, indices)
+            return self._select(holder.get_attr(attr_name), indices)
+        return self._select([getattr(holder, attr_name)] * self.num_envs, indices)
 
     def has_attr(self, attr_name: str) -> bool:
         holder = holder_of(self.envs, attr_name)
@@ -109,20 +107,18 @@ class SB3VecEnv(VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        """A method of the batch, such as `set_weights`, is called once for all rows."""
+        """Call a method in each row, or just once if it is the batch's, as `set_weights` is."""
         if method_name == "action_masks":
-            return self._some(action_masks(self.envs), indices)
+            return self._select(action_masks(self.envs), indices)
         holder = holder_of(self._whole_batch(indices), method_name)
         if _in_each_row(holder, method_name):
             return list(holder.call(method_name, *args, **kwargs))
         return [getattr(holder, method_name)(*args, **kwargs)] * self.num_envs
 
-    def env_is_wrapped(
-        self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
-    ) -> list[bool]:
-        return self._some([wrapper_class is Monitor] * self.num_envs, indices)
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        return self._select([wrapper_class is Monitor] * self.num_envs, indices)
 
-    def _some(self, values: Any, indices: VecEnvIndices) -> list[Any]:
+    def _select(self, values: Any, indices: VecEnvIndices) -> list[Any]:
         return [values[row] for row in self._get_indices(indices)]
 
     def _whole_batch(self, indices: VecEnvIndices) -> VectorEnv[Any, Any, Any]:

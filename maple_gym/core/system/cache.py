@@ -1,4 +1,4 @@
-"""What is computed once for all processes. A cache that is damaged or full only costs time."""
+"""The disk cache that all processes share. A damaged or full cache only costs time."""
 
 import gzip
 import hashlib
@@ -19,18 +19,18 @@ PACKAGE = Path(__file__).parents[2]
 
 
 def cache_folder() -> Path:
-    """`$MAPLE_GYM_CACHE`, or else the system's usual place."""
+    """Return `$MAPLE_GYM_CACHE`, or else the system's usual folder for caches."""
     return Path(os.environ.get("MAPLE_GYM_CACHE") or user_cache_dir("maple-gym"))
 
 
 def digest(*parts: object) -> str:
-    """A file name that stands for these values, whose `repr` must show all that they hold."""
+    """Return a file name that hashes these values, whose `repr` must show all that they hold."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 
 @cache
 def code_digest(*patterns: str) -> str:
-    """Of this package's files that match, so that new code passes over what old code computed."""
+    """Hash this package's files that match, so that new code ignores what old code cached."""
     paths = [path for pattern in patterns for path in sorted(PACKAGE.glob(pattern))]
     return digest(*(hashlib.sha256(path.read_bytes()).digest() for path in paths))
 
@@ -40,7 +40,7 @@ def entry(kind: str, key: str) -> Path:
 
 
 def cached_json(kind: str, key: str, compute: Callable[[], Any]) -> Any:
-    """`compute` gives plain values."""
+    """Return the cached JSON values under `key`, and call `compute` for them if there are none."""
     if stored := read_checked(path := entry(kind, key)):
         return json.loads(stored)
     values = compute()
@@ -51,7 +51,7 @@ def cached_json(kind: str, key: str, compute: Callable[[], Any]) -> Any:
 
 @contextmanager
 def in_turn(path: Path) -> Iterator[None]:
-    """Let processes that lack this entry take turns, so that the first makes it for the rest."""
+    """Lock a cache entry, so that the first process that lacks it makes it for the rest."""
     from filelock import FileLock
 
     with ExitStack() as held:
@@ -62,13 +62,13 @@ def in_turn(path: Path) -> Iterator[None]:
 
 
 def write_checked(path: Path, content: bytes) -> None:
-    """In gzip's format, for its checksum."""
+    """Write a cache entry atomically, in gzip's format for the sake of its checksum."""
     with atomic_write(path) as file:
         file.write(gzip.compress(content, compresslevel=1, mtime=0))
 
 
 def read_checked(path: Path) -> bytes:
-    """Empty if the file is missing or damaged."""
+    """Return what `write_checked` wrote, or no bytes if the file is missing or damaged."""
     try:
         return gzip.decompress(path.read_bytes())
     except (OSError, EOFError, zlib.error):

@@ -27,8 +27,8 @@ def best_device() -> str:
 
 
 @contextmanager
-def needing_memory(user: str, remedy: str) -> Iterator[None]:
-    """Turn running out of memory, on any device, into one line that names the `user`."""
+def needing_memory(caller: str, remedy: str) -> Iterator[None]:
+    """Turn running out of memory, on any device, into one line that names the `caller`."""
     import torch
 
     try:
@@ -40,7 +40,7 @@ def needing_memory(user: str, remedy: str) -> Iterator[None]:
         if not (is_typed or any(sign in str(error) for sign in signs)):
             raise
         cause = ". ".join(first_line(error).split(". ")[:2])
-        raise UnavailableError(f"{user} ran out of memory ({cause}). {remedy}") from error
+        raise UnavailableError(f"{caller} ran out of memory ({cause}). {remedy}") from error
 
 
 @contextmanager
@@ -62,7 +62,7 @@ def seeded(seed: int, device: Any = "cpu") -> Iterator[None]:
 
 
 def _fault_of(device: Any) -> str:
-    """Run a kernel, since PyTorch also reports cards that its wheel has no kernels for."""
+    """Return why the device fails to run a kernel, if so. PyTorch also lists unsupported cards."""
     import torch
 
     if str(device).startswith("cuda") and not torch.cuda.is_available():

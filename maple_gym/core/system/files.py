@@ -1,4 +1,4 @@
-"""Reading a user's file, and writing one so that nobody sees half of it."""
+"""Check and read users' files, and write files atomically."""
 
 import glob
 import io
@@ -20,7 +20,7 @@ PathLike = str | os.PathLike[str]
 
 
 def check_file(kind: str, path: Path, megabytes: int, remedy: str = "") -> str:
-    """Refuse one that is missing or too large. Returns its name, to begin an error with."""
+    """Refuse a file that is missing or too large. Return its name, to begin an error with."""
     name = f"The {kind} {str(path)!r}"
     if not path.is_file():
         raise InputError(f"{name} {'is not a file' if path.exists() else 'does not exist'}.")
@@ -36,16 +36,16 @@ def check_new(path: Path, suffixes: Sequence[str]) -> None:
         raise InputError(f"{str(path)!r} already exists. Name another file, or delete it.")
 
 
-def check_folder(path: Path, label: Path) -> None:
-    """Refuse an output folder that is neither new, nor empty, nor ours by its `label`."""
+def check_folder(path: Path, marker: Path) -> None:
+    """Refuse an output folder that is neither new, nor empty, nor ours by its `marker` file."""
     if path.is_file():
         raise InputError(f"{str(path)!r} is a file. Name a new or an empty folder.")
-    if any(path.glob("[!.]*")) and not label.exists():
+    if any(path.glob("[!.]*")) and not marker.exists():
         raise InputError(f"{str(path)!r} holds other files. Name a new or an empty folder.")
 
 
 def read_toml(kind: str, path: Path) -> dict[str, Any]:
-    """A user's, of at most 1 MB."""
+    """Read a user's TOML file, and refuse one over 1 MB."""
     name = check_file(kind, path, 1)
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -54,9 +54,9 @@ def read_toml(kind: str, path: Path) -> dict[str, Any]:
 
 
 def read_arrays(path: Path) -> dict[str, Any]:
-    """What `numpy.savez` wrote. Any damage is a `ValueError`.
+    """Read the arrays that `numpy.savez` wrote, and raise a `ValueError` for any damage.
 
-    `numpy.load` would believe an array's header before the checksum, or never reach that.
+    `numpy.load` would trust an array's header before checking the checksum, or never check it.
     """
     with path.open("rb") as file:
         try:
@@ -95,15 +95,13 @@ def sole_writer(folder: Path, part: str = "") -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / (f".{part}.lock" if part else ".lock"), blocking=False)
     try:
-        lock.acquire()
+        held = lock.acquire()
     except Timeout:
         raise InputError(f"Another run is writing to {str(folder / part)!r}.") from None
-    try:
+    with held:
         for draft in folder.glob(f".{glob.escape(part) or '*'}.{'[0-9a-f]' * 8}.part"):
             draft.unlink()  # of a writer that was killed
         yield
-    finally:
-        lock.release()
 
 
 def write_text(path: Path, text: str) -> None:
@@ -118,13 +116,11 @@ def write_picture(path: Path, picture: Picture) -> None:
         Image.fromarray(picture).save(file, "png")
 
 
-def write_gif(path: Path, frames: Sequence[Picture], frames_a_second: float) -> None:
-    """It loops, and rests for a second on the last frame."""
+def write_gif(path: Path, frames: Sequence[Picture], fps: float) -> None:
+    """Write a looping GIF that rests for a second on its last frame."""
     from PIL import Image
 
-    images = [Image.fromarray(frame) for frame in frames]
-    milliseconds = [max(1000 / frames_a_second, 20)] * (len(images) - 1) + [1000]  # browsers' least
+    first, *rest = (Image.fromarray(frame) for frame in frames)
+    milliseconds = [max(1000 / fps, 20)] * len(rest) + [1000]  # 20 is the least that browsers obey
     with atomic_write(path) as file:
-        images[0].save(
-            file, "gif", save_all=True, append_images=images[1:], duration=milliseconds, loop=0
-        )
+        first.save(file, "gif", save_all=True, append_images=rest, duration=milliseconds, loop=0)

@@ -11,18 +11,18 @@ from pathlib import Path
 from typing import Any
 
 PREFIX = "maple-gym-scratch-"
-_making = threading.Lock()
+_lock = threading.Lock()
 
 
 def scratch_folder() -> Path:
     """Return this process's folder. The first call removes those of processes that have ended."""
-    with _making:
+    with _lock:
         return _folder_of(os.getpid())
 
 
 @cache
 def _folder_of(process: int) -> Path:
-    """A folder is in use while its lock is held. A process id means nothing across containers."""
+    """Make a folder and lock it as in use, since a process id means nothing across containers."""
     from filelock import FileLock
 
     for claimed in Path(tempfile.gettempdir()).glob(f"{PREFIX}*/claimed"):

@@ -147,7 +147,7 @@ def test_saved_trajectories_replay_exactly(make, tmp_path):
     assert after.step_concepts.sum(axis=0) == pytest.approx(before.concepts, abs=1e-5)
 
 
-def test_the_picture_has_stills_where_the_environment_renders(tmp_path):
+def test_the_picture_has_a_filmstrip_where_the_environment_renders(tmp_path):
     grid = ImgObsWrapper(gym.make("MiniGrid-Empty-5x5-v0"))
     env = WithConcepts(grid, {Concept("bold", "It goes ahead."): lambda step: step.action == 2})
     trajectory = rollout(env, lambda _: 2)
