@@ -72,7 +72,7 @@ def warn_of_remote_recorders(envs: Any, wrapper_name: str) -> None:
 
 
 def _is_monitor(layer: Any) -> bool:
-    return "results_writer" in vars(layer)  # importing `Monitor` would load PyTorch
+    return hasattr(type(layer), "get_episode_rewards")  # importing `Monitor` would load PyTorch
 
 
 def _episode_count(recorder: Any) -> int:
