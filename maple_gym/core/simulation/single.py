@@ -60,6 +60,7 @@ class DiscreteEnv(SingleEnv[DiscreteSimulator]):
     ) -> None:
         super().__init__(task, render_mode)
         self._action_count = int(self.simulator.action_space.n)
+        self._has_goal = self.simulator.has_goal
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         try:
@@ -73,7 +74,7 @@ class DiscreteEnv(SingleEnv[DiscreteSimulator]):
         actions[0] = index
         simulator.step()
         info = {"concepts": concepts[0].copy(), "task_reward": task_reward.item()}
-        if simulator.has_goal:
+        if self._has_goal:
             info["is_success"] = success.item()
         return simulator.observe()[0], 0.0, terminated.item(), False, info
 
