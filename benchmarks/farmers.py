@@ -1,4 +1,4 @@
-"""What PPO learns on DSSATCrop-v0 with the shipped settings, beside the expert on test seasons."""
+"""Compare PPO on DSSATCrop-v0, with the shipped settings, to the expert on test seasons."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""What a hint buys, on fleets with several kinds of machine: `[report|tune]`.
+"""Measure what a hint gains on fleets with several kinds of machine: `[report|tune]`.
 
 The hints are model-labelled. The judge's wording and constants were chosen on those under `tune`,
 and with seeds from 1,000.
@@ -70,7 +70,7 @@ FLEETS = {  # its kinds, those that ours takes in turn, our own steps, and each 
 
 
 def recorded(kernels: Any, steps: int, rng: np.random.Generator) -> tuple[Any, Any]:
-    """(steps + 1, machines) States and actions, from good condition."""
+    """Return states and actions, each (steps + 1, machines), starting in good condition."""
     rows, cumulative = np.arange(len(kernels)), np.cumsum(kernels, axis=-1)
     states, actions = np.zeros((2, steps + 1, len(kernels)), np.int64)
     for step in range(steps):
@@ -87,7 +87,7 @@ def histories(kernels: Any, steps: int, rng: np.random.Generator) -> Histories:
 
 
 def regret(kernel: Any, true: Any) -> float:
-    """In steps of full output, from good condition."""
+    """Return the value lost by planning on `kernel`, in steps of full output, from state 0."""
     reward, discount, states = MAINTENANCE.reward, MAINTENANCE.discount, np.arange(5)
     policy = value_iteration(kernel, reward, discount).argmax(axis=1)
     values = np.linalg.solve(np.eye(5) - discount * true[policy, states], reward[states, policy])
@@ -95,7 +95,7 @@ def regret(kernel: Any, true: Any) -> float:
 
 
 def compare(fleet: str, seed: int, hints: dict[str, list[str]]) -> dict[str, list[float]]:
-    """Each method's kernel error, its regret, and how far it leans to the opposite kind."""
+    """Return each method's kernel error, its regret, and its lean to the opposite kind."""
     (kinds, ours, steps, length), rng = FLEETS[fleet], np.random.default_rng(seed)
     kind, turn = ours[seed % len(ours)], seed // len(ours)
     others = histories([KINDS[kinds[k % len(kinds)]] for k in range(HISTORIES)], length, rng)

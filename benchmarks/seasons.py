@@ -1,4 +1,4 @@
-"""DSSATCrop-v0: the expert's indicators, and the speed of a season against DSSAT left alone."""
+"""Measure the expert's indicators on DSSATCrop-v0, and a season's speed against plain DSSAT."""
 
 import os
 import time
@@ -24,7 +24,7 @@ THREE_DOSES = Schedule({60: 27, 65: 35, 100: 54})
 
 
 def harvests(envs: gym.vector.VectorEnv, policy: Callable, seed: int) -> dict[str, np.ndarray]:
-    """Each row's first season: its indicators, its concepts, and its nitrogen by tens of days."""
+    """Return each row's first season: its indicators, concepts, and nitrogen by tens of days."""
     observations, _ = envs.reset(seed=seed)
     growing = np.ones(envs.num_envs, bool)
     found = {"concepts": 0, "doses": np.zeros((envs.num_envs, 16))}
@@ -41,7 +41,7 @@ def harvests(envs: gym.vector.VectorEnv, policy: Callable, seed: int) -> dict[st
 
 
 def many_harvests(policy: Callable, **options: object) -> dict[str, np.ndarray]:
-    """`policy` takes the environments and their observations."""
+    """Play `SEASONS` seasons with a `policy` that takes the environments and observations."""
     envs = gym.make_vec(ID, 100, **options)
     parts = [harvests(envs, partial(policy, envs), seed) for seed in range(0, SEASONS, 100)]
     envs.close()
@@ -63,7 +63,7 @@ def expert_table() -> None:
 
 
 def timed(runs: dict[str, Callable[[], object]], rounds: int) -> None:
-    """Interleaved, so that the machine's drift touches all alike. The first round warms up."""
+    """Time the runs in turns, so that the machine's drift touches all alike, after a warm-up."""
     seconds = np.zeros((1 + rounds, len(runs)))
     for row in seconds:
         for column, run in enumerate(runs.values()):
@@ -76,7 +76,7 @@ def timed(runs: dict[str, Callable[[], object]], rounds: int) -> None:
 
 
 def one_season() -> None:
-    """It is the same season each time, so its twin is cached."""
+    """Time the engines on one repeated season, whose unfertilized twin is therefore cached."""
     envs = {engine: gym.make(ID, engine=engine) for engine in ("pause", "replay")}
     folders = envs["pause"].unwrapped.simulator.farm.folders
 
@@ -96,7 +96,7 @@ def one_season() -> None:
 
 
 def two_cores() -> None:
-    """Seasons are new each time, so their twins are run too."""
+    """Time one core against two on new seasons, whose unfertilized twins are run too."""
     both, seeds = sorted(os.sched_getaffinity(0))[:2], iter(range(10**6, 10**7, 1000))
     folders = gym.make(ID).unwrapped.simulator.farm.folders
 

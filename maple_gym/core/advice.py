@@ -1,4 +1,4 @@
-"""A fixed plan that a person can follow with no agent at hand."""
+"""Advice is a fixed plan that a person can follow with no agent at hand."""
 
 import csv
 import io
@@ -15,18 +15,18 @@ from maple_gym.core.tables import aligned
 from maple_gym.core.trajectory import Trajectory
 
 PERCENTILES = (10, 50, 90)
-# What each trajectory is worth beyond its concepts, beside weights of unit length.
+# A bonus gives each trajectory's utility beyond its concepts, beside weights of unit length.
 Bonus = Callable[[Sequence[Trajectory]], Floats]
 
 
 @dataclass(frozen=True)
 class Advice:
-    """A plan, and what may come of it. It prints as text.
+    """Advice holds a plan and its simulated outcomes, and prints as text.
 
     Attributes:
-        basis: A few sentences on what it was fitted to and tried on.
+        basis: A few sentences on what the plan was fitted to and tested on.
         plan: A table, by column.
-        outcomes: For the advice and each rival, by unit, one figure for each episode tried.
+        outcomes: For the advice and each baseline, by unit, one figure for each test episode.
     """
 
     basis: str
@@ -39,14 +39,10 @@ class Advice:
         return text.getvalue()
 
     def as_json(self) -> dict[str, Any]:
-        """With the `PERCENTILES` of each outcome as its range."""
+        """Return the advice as JSON values, with the `PERCENTILES` of each outcome as its range."""
         plan = [dict(zip(self.plan, row, strict=True)) for row in self._rows]
-        return {
-            "basis": self.basis,
-            "plan": plan,
-            "percentiles": list(PERCENTILES),
-            "ranges": self._ranges,
-        }
+        ranges = {"percentiles": list(PERCENTILES), "ranges": self._ranges}
+        return {"basis": self.basis, "plan": plan, **ranges}
 
     def __str__(self) -> str:
         plan = aligned([list(self.plan), *([*map(str, row)] for row in self._rows)])
@@ -59,9 +55,7 @@ class Advice:
     @property
     def _ranges(self) -> dict[str, dict[str, list[float]]]:
         return {
-            name: {
-                unit: np.percentile(values, PERCENTILES).tolist() for unit, values in one.items()
-            }
+            name: {unit: np.percentile(one[unit], PERCENTILES).tolist() for unit in one}
             for name, one in self.outcomes.items()
         }
 

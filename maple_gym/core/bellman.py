@@ -1,4 +1,4 @@
-"""Dynamic programming on a finite MDP. A kernel is (..., actions, states, states)."""
+"""Solve a finite MDP by dynamic programming. A kernel is (..., actions, states, states)."""
 
 import numpy as np
 
@@ -8,20 +8,19 @@ TOLERANCE = 1e-9  # of a value, as a share of the range of the rewards
 
 
 def action_values(kernel: Floats, reward: Floats, values: Floats) -> Floats:
-    """(..., states, actions) Q(s, a) = R(s, a) + Σ P(t | s, a) V(t)"""
+    """Return Q(s, a) = R(s, a) + Σₜ P(t | s, a) V(t), of shape (..., states, actions)."""
     return reward + np.einsum("...ast,...t->...sa", kernel, values)
 
 
 def value_iteration(kernel: Floats, reward: Floats, discount: float) -> Floats:
-    """(..., states, actions) The optimal Q.
+    """Return the optimal Q, (..., states, actions), by iterating V ← maxₐ (R + γ P V).
 
-    It stops once every state's value rises alike, since the rest is then a geometric series.
+    The iteration stops once every state's value rises alike, as the rest is a geometric series.
     """
     values = np.zeros(kernel.shape[:-3] + kernel.shape[-1:])
     while True:
         rises = action_values(kernel, reward, discount * values).max(axis=-1) - values
         values += rises
         if np.ptp(rises, axis=-1).max() <= TOLERANCE * (np.ptp(reward) or np.inf):
-            return action_values(
-                kernel, reward, discount * (values + rises * discount / (1 - discount))
-            )
+            values += rises * discount / (1 - discount)
+            return action_values(kernel, reward, discount * values)

@@ -1,4 +1,4 @@
-"""Both stages, and what they give: a kernel with its uncertainty, and a policy."""
+"""Run both stages, to estimate a transition kernel with its uncertainty, and a policy."""
 
 import os
 import warnings
@@ -18,23 +18,23 @@ from maple_gym.core.system.files import write_picture
 from maple_gym.hints.em import Mixture, Noise, fit_mixture
 from maple_gym.hints.families import Kernels
 from maple_gym.hints.histories import Histories, Step
-from maple_gym.hints.judging import hint_priors
+from maple_gym.hints.priors import hint_priors
 from maple_gym.hints.problem import Problem
 from maple_gym.hints.summaries import summaries_of
 from maple_gym.language import DEFAULT_MODEL, LanguageModel, model_named
 from maple_gym.preferences.feedback import check_text
 
-DRAWS, DRAWN_NUMBERS = 2000, 10_000_000  # the most kernels from the posterior, and their size
-LISTED = 12  # histories, in words
+MAX_SAMPLES, MAX_NUMBERS = 2000, 10_000_000  # kernels from the posterior, and their total size
+LISTED = 12  # the most trusted histories that are printed by name
 
 
 @dataclass(frozen=True)
 class Dynamics:
-    """`print` it, or `save` its picture.
+    """The estimated dynamics print as text, and `save` draws them.
 
     Attributes:
-        priors: (histories,) From the hint, that each is of the same kind as ours.
-        summaries: What the language model was told of each.
+        priors: Each history's probability, from the hint, of being of the same kind as ours.
+        summaries: What the language model was told of each history.
     """
 
     problem: Problem
@@ -47,38 +47,38 @@ class Dynamics:
 
     @cached_property
     def kernel(self) -> Floats:
-        """(actions, states, states) The posterior mean."""
+        """Return the posterior mean of P(next state | state, action), (actions, states, states)."""
         return np.tensordot(self.mixture.chances, self.family.means(self.mixture.totals), 1)
 
     @cached_property
     def intervals(self) -> Floats:
-        """(2, actions, states, states) Of 90%. An unknown row has 0 to 1 throughout."""
-        low, high = np.quantile(self._draws, [0.05, 0.95], axis=0)
+        """Return 90% credible intervals, (2, actions, states, states). Unknown rows get 0 to 1."""
+        low, high = np.quantile(self._samples, [0.05, 0.95], axis=0)
         unknown = self.unknown[..., None]
         return np.stack([np.where(unknown, 0, low), np.where(unknown, 1, high)])
 
     @cached_property
     def unknown(self) -> Bools:
-        """(actions, states) Where most likely no trusted step was taken. Those rows are guesses."""
+        """Mark the rows, (actions, states), that likely had no trusted step, and so are guesses."""
         steps = self.mixture.totals.reshape(-1, *self.problem.shape).sum(axis=-1)
         return np.tensordot(self.mixture.chances, steps < 0.5, 1) > 0.5
 
     @cached_property
     def policy(self) -> dict[str, str]:
-        """The best action for `kernel`, by state."""
-        best, actions = self._best(self.kernel), list(self.problem.actions)
+        """Return the best action in each state, by value iteration on the mean `kernel`."""
+        best, actions = self._greedy(self.kernel), list(self.problem.actions)
         return {state: actions[k] for state, k in zip(self.problem.states, best, strict=True)}
 
     @cached_property
     def confidence(self) -> dict[str, float | None]:
-        """The chance that the policy is right in each state; None where an action is unknown."""
-        shares = (self._best(self._draws) == self._best(self.kernel)).mean(axis=0).tolist()
+        """Return the chance that the policy is right, by state. An unknown action gives None."""
+        shares = (self._greedy(self._samples) == self._greedy(self.kernel)).mean(axis=0).tolist()
         rows = zip(self.problem.states, shares, map(any, self.unknown.T), strict=True)
         return {state: None if unknown else share for state, share, unknown in rows}
 
     @property
     def trust(self) -> dict[str, float]:
-        """The chance that each history is of the same kind as ours."""
+        """Return the posterior probability that each history is of the same kind as ours."""
         return dict(zip(self.names, self.mixture.trust.tolist(), strict=True))
 
     def as_json(self) -> dict[str, Any]:
@@ -86,6 +86,7 @@ class Dynamics:
         kernel, low, high = (
             dict(zip(actions, one.tolist(), strict=True)) for one in (self.kernel, *self.intervals)
         )
+        unknown = [{"state": states[s], "action": actions[a]} for a, s in np.argwhere(self.unknown)]
         rows = zip(self.trust.items(), self.priors.tolist(), self.summaries, strict=True)
         return {
             "states": states,
@@ -94,9 +95,7 @@ class Dynamics:
             "confidence": list(self.confidence.values()),
             "low": low,
             "high": high,
-            "unknown": [
-                {"state": states[s], "action": actions[a]} for a, s in np.argwhere(self.unknown)
-            ],
+            "unknown": unknown,
             "histories": {
                 name: {"trust": trust, "prior": prior, "summary": summary}
                 for (name, trust), prior, summary in rows
@@ -104,15 +103,17 @@ class Dynamics:
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the picture as a PNG."""
+        """Draw each action's kernel and the trust in each history, as a PNG file."""
         from maple_gym.hints.picture import draw_dynamics
 
-        write_picture(Path(path), draw_dynamics(self))
+        ranges = np.where(self.unknown[..., None], np.nan, [self.kernel, *self.intervals])
+        picture = draw_dynamics(self.problem, ranges, self.policy, self.trust, self.priors)
+        write_picture(Path(path), picture)
 
     def __str__(self) -> str:
-        return "\n\n".join([self._policy_in_words(), *self._kernel_in_words(), self._trusted()])
+        return "\n\n".join([self._policy_text(), *self._kernel_texts(), self._trust_text()])
 
-    def _policy_in_words(self) -> str:
+    def _policy_text(self) -> str:
         lines = ["Policy"]
         for state, action in self.policy.items():
             chance = self.confidence[state]
@@ -120,7 +121,7 @@ class Dynamics:
             lines.append(f"  {self.problem.states[state]}: {self.problem.actions[action]} ({sure})")
         return "\n".join(lines)
 
-    def _kernel_in_words(self) -> Iterable[str]:
+    def _kernel_texts(self) -> Iterable[str]:
         states, (low, high) = list(self.problem.states.values()), 100 * self.intervals
         for a, action in enumerate(self.problem.actions.values()):
             lines = [f"After “{action}”, with 90% intervals"]
@@ -134,20 +135,20 @@ class Dynamics:
                 lines.append(f"  {state} → {said}")
             yield "\n".join(lines)
 
-    def _trusted(self) -> str:
+    def _trust_text(self) -> str:
         ranked = sorted(self.trust.items(), key=lambda pair: -round(pair[1], 2))
         trusted = [f"{name!r} {share:.0%}" for name, share in ranked if share > 0.5]
         more = f", and {len(trusted) - LISTED:,} more" if len(trusted) > LISTED else ""
         listed = f": {', '.join(trusted[:LISTED])}{more}" if trusted else ""
         return f"Trusted {len(trusted):,} of {len(ranked):,} histories{listed}."
 
-    def _best(self, kernel: Floats) -> Any:
+    def _greedy(self, kernel: Floats) -> Any:
         return value_iteration(kernel, self.problem.reward, self.problem.discount).argmax(axis=-1)
 
     @cached_property
-    def _draws(self) -> Floats:
+    def _samples(self) -> Floats:
         rng, mixture = np.random.default_rng(self.seed), self.mixture
-        count = min(DRAWS, DRAWN_NUMBERS // self.kernel.size)
+        count = min(MAX_SAMPLES, MAX_NUMBERS // self.kernel.size)
         shapes = rng.choice(self.family.posterior(mixture.totals), count, p=mixture.chances)
         # Gamma variates in logarithms, since those of a small shape underflow.
         logs = np.log(rng.gamma(shapes + 1)) - rng.standard_exponential(shapes.shape) / shapes
@@ -168,10 +169,10 @@ def learn_dynamics(
     """Estimate one system's dynamics from its own short record, others' records, and a remark.
 
     Args:
-        histories: Of other systems, each as (state, action) pairs in order.
-        current: Of this one.
-        hint: About this one. Without it no language model loads.
-        noise: What systems of other kinds are taken to be: "learned", or the slides' "uniform".
+        histories: The other systems' records, each as (state, action) pairs in order.
+        current: This system's record, in the same form.
+        hint: A remark about this system. Without one, no language model loads.
+        noise: What systems of other kinds are taken to be: "learned", or the talk's "uniform".
         kappa: The score at which a history is as likely to be of our kind as not.
     """
     check_text("hint", hint)
@@ -188,6 +189,6 @@ def learn_dynamics(
         if np.ptp(priors) < 0.1:
             message = f"The language model found that {hint!r} fits no history better than another."
             warnings.warn(message, MapleWarning, stacklevel=2)
-    family = Kernels(problem.pseudocounts).leaning_to(others.counts.sum(axis=0))
+    family = Kernels(problem.pseudocounts).shrunk_to(others.counts.sum(axis=0))
     mixture = fit_mixture(family, own.counts.sum(axis=0), others.counts, priors, noise, seed)
     return Dynamics(problem, others.names, summaries, priors, family, mixture, seed)

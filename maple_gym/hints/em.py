@@ -1,6 +1,6 @@
-"""Stage 2: the semi-supervised EM, in logarithms.
+"""Stage 2 fits a mixture by semi-supervised EM, in logarithms.
 
-`members` are responsibilities, (components, items). The first component is the main one, and the
+`resp` holds responsibilities, (components, items). The first component is the main one, and the
 last is uniform noise. The items' statistics are an (items, statistics) array, sparse or not.
 """
 
@@ -15,30 +15,30 @@ from maple_gym.core.errors import InputError, check_choice
 from maple_gym.hints.families import Family
 
 Noise = Literal["learned", "uniform"]
-MOST_ITERATIONS, SETTLED = 100, 1e-4  # the second is the mean change in a responsibility
-MOST_KINDS, TRIES, SEARCHED = 8, 4, 1000  # the last is of items, among which kinds are looked for
+MAX_ITERATIONS, TOLERANCE = 100, 1e-4  # the second is the mean change in a responsibility
+MAX_CLUSTERS, RESTARTS, SUBSAMPLE = 8, 4, 1000  # clusters are looked for among so many items
 MISLEADING = 0.05  # the prior chance that the hint says nothing true
 TINY = 1e-12
 
 
 @dataclass(frozen=True)
 class Mixture:
-    """What the main component may be.
+    """A mixture holds the candidates for the main component, which our own data came from.
 
     Attributes:
-        chances: (candidates,)
-        members: (candidates, items) Each item's responsibility, if that candidate is right.
-        totals: (candidates, statistics) Our own data's, and the members' by their responsibility.
+        chances: Each candidate's posterior probability.
+        responsibilities: Each item's if that candidate is right, as (candidates, items).
+        totals: Our statistics plus the items' by responsibility, as (candidates, statistics).
     """
 
     chances: Floats
-    members: Floats
+    responsibilities: Floats
     totals: Floats
 
     @property
     def trust(self) -> Floats:
-        """(items,) The chance that each comes from the main component."""
-        return self.chances @ self.members
+        """Return the probability that each item comes from the main component."""
+        return self.chances @ self.responsibilities
 
 
 def fit_mixture(
@@ -52,8 +52,8 @@ def fit_mixture(
     """Estimate the component that the data with the total statistics `own` came from.
 
     Args:
-        priors: (items,) The chance that each belongs to it, from a hint. By default ½.
-        noise: What the other items are. "uniform" is the slides' model, with one candidate.
+        priors: Each item's prior probability of belonging to that component. The default is ½.
+        noise: What the other items are. "uniform" is the talk's model, with one candidate.
     """
     check_choice("noise", noise, get_args(Noise))
     count = items.shape[0]
@@ -62,77 +62,78 @@ def fit_mixture(
         raise InputError(f"priors must be {count} chances, one for each item.")
     priors = priors.clip(TINY, 1 - TINY)
     chances: Floats = np.ones(1)
-    members: Floats
-    if count == 0:
-        members = np.zeros((1, 0))
-    elif noise == "uniform":  # it starts from our own data alone
+    resp: Floats = np.zeros((1, 0))
+    if count and noise == "uniform":  # the main component starts from our own data alone
         start = np.array([np.zeros(count), np.ones(count)])
-        members = _converged(family, items, start, own, priors)[:1]
-    else:
-        chances, members = _candidates(family, own, items, priors, np.random.default_rng(seed))
-    return Mixture(chances, members, own + members @ items)
+        resp = _run_em(family, items, start, own, priors)[:1]
+    elif count:
+        chances, resp = _candidates(family, own, items, priors, np.random.default_rng(seed))
+    return Mixture(chances, resp, own + resp @ items)
 
 
 def _candidates(
     family: Family, own: Floats, items: Any, priors: Floats, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """The EM is started with each kind of item as the main one, and the rest as the noise.
+    """Run the EM with each cluster as the main component, and return the chances and the fits.
 
     Every start is a local optimum. Choosing by likelihood would count the hint once for each item,
     and let it overrule any amount of our own data. So it counts once: ours is like an item in
-    proportion to its odds, which are the Bradley–Terry model's exp(f). A last candidate has no
-    members.
+    proportion to its odds, which are the Bradley–Terry model's exp(f). The last candidate is empty.
     """
-    kinds = _kinds(family, items, rng)
-    starts = (np.vstack([kinds[k], np.delete(kinds, k, axis=0)]) for k in range(len(kinds) - 1))
-    members = [_converged(family, items, start, own, priors)[0] for start in starts]
+    clusters = _cluster(family, items, rng)
+    mains = range(len(clusters) - 1)
+    starts = (np.vstack([clusters[k], np.delete(clusters, k, axis=0)]) for k in mains)
+    resp = [_run_em(family, items, start, own, priors)[0] for start in starts]
     odds = priors / (1 - priors)
-    like = kinds @ ((1 - MISLEADING) * odds / odds.sum() + MISLEADING / len(odds))
-    before = np.append(like[:-1], like[-1] + 1 / len(odds))  # a new kind counts as one item
-    theirs = np.vstack([kinds[:-1] @ items, 0 * own])
+    like = clusters @ ((1 - MISLEADING) * odds / odds.sum() + MISLEADING / len(odds))
+    prior = np.append(like[:-1], like[-1] + 1 / len(odds))  # a new cluster counts as one item
+    theirs = np.vstack([clusters[:-1] @ items, 0 * own])
     evidence = family.log_evidence(theirs + own) - family.log_evidence(theirs)
-    return softmax(np.log(before + TINY) + evidence), np.vstack([*members, 0 * priors])
+    return softmax(np.log(prior + TINY) + evidence), np.vstack([*resp, 0 * priors])
 
 
-def _kinds(family: Family, items: Any, rng: np.random.Generator) -> Floats:
-    """Members, with one more kind for as long as that raises the evidence."""
-    some = items[rng.permutation(items.shape[0])[:SEARCHED]]
-    best = _converged(family, some, np.outer([0.99, 0.01], np.ones(some.shape[0])))
-    while len(best) <= min(MOST_KINDS, some.shape[0]):
-        rivals = [_converged(family, some, _split(family, some, best, rng)) for _ in range(TRIES)]
-        if (winner := max([best, *rivals], key=lambda one: _bound(family, some, one))) is best:
+def _cluster(family: Family, items: Any, rng: np.random.Generator) -> Floats:
+    """Return responsibilities, adding a cluster for as long as that raises the evidence."""
+    some = items[rng.permutation(items.shape[0])[:SUBSAMPLE]]
+    best = _run_em(family, some, np.outer([0.99, 0.01], np.ones(some.shape[0])))
+    while len(best) <= min(MAX_CLUSTERS, some.shape[0]):
+        rivals = [_run_em(family, some, _split(family, some, best, rng)) for _ in range(RESTARTS)]
+        if (winner := max([best, *rivals], key=lambda one: _elbo(family, some, one))) is best:
             break
         best = winner
-    scores = _log_likelihoods(family, items, best @ some) + _log_shares(best)
-    return _converged(family, items, softmax(scores, axis=0))
+    scores = _log_likelihoods(family, items, best @ some) + _log_weights(best)
+    return _run_em(family, items, softmax(scores, axis=0))
 
 
-def _split(family: Family, items: Any, members: Floats, rng: np.random.Generator) -> Floats:
-    """A new kind takes the quarter of the items that are most like one that fits badly."""
+def _split(family: Family, items: Any, resp: Floats, rng: np.random.Generator) -> Floats:
+    """Give a new cluster the quarter of the items that are most like one that fits badly."""
     alone = items.toarray() if hasattr(items, "toarray") else items
-    now = _log_likelihoods(family, items, members @ items).max(axis=0)
+    now = _log_likelihoods(family, items, resp @ items).max(axis=0)
     misfits = (family.log_evidence(alone) - now).argsort().argsort() + 1.0
-    founder = alone[rng.choice(len(now), p=misfits**4 / (misfits**4).sum())]
-    blend = founder + (members @ items).sum(axis=0) / len(now)
+    centre = alone[rng.choice(len(now), p=misfits**4 / (misfits**4).sum())]
+    blend = centre + (resp @ items).sum(axis=0) / len(now)
     gains = items @ family.log_terms(blend[None])[0] - now
     joins = gains >= np.quantile(gains, 0.75)
-    return np.vstack([joins, members * ~joins])
+    return np.vstack([joins, resp * ~joins])
 
 
-def _converged(
-    family: Family, items: Any, members: Floats, own: Any = 0, priors: Floats | None = None
+def _run_em(
+    family: Family, items: Any, resp: Floats, own: Any = 0, priors: Floats | None = None
 ) -> Floats:
-    """Without `priors`, the first component is one like any other."""
-    for _ in range(MOST_ITERATIONS):
-        totals = members @ items
+    """Run the EM: rₖᵢ ∝ πₖᵢ p(xᵢ | θₖ), with θₖ fitted to Σᵢ rₖᵢ xᵢ, and θ₀ to `own` as well.
+
+    π₀ᵢ is the item's prior. Without `priors`, every πₖ is the component's share of the items.
+    """
+    for _ in range(MAX_ITERATIONS):
+        totals = resp @ items
         totals[0] += own
-        before = _log_shares(members)
+        prior = _log_weights(resp)
         if priors is not None:
-            before = np.vstack([np.log(priors), np.log1p(-priors) + _log_shares(members[1:])])
-        members, last = softmax(_log_likelihoods(family, items, totals) + before, axis=0), members
-        if np.abs(members - last).mean() < SETTLED:
+            prior = np.vstack([np.log(priors), np.log1p(-priors) + _log_weights(resp[1:])])
+        resp, last = softmax(_log_likelihoods(family, items, totals) + prior, axis=0), resp
+        if np.abs(resp - last).mean() < TOLERANCE:
             break
-    return members
+    return resp
 
 
 def _log_likelihoods(family: Family, items: Any, totals: Floats) -> Floats:
@@ -140,14 +141,14 @@ def _log_likelihoods(family: Family, items: Any, totals: Floats) -> Floats:
     return np.ascontiguousarray((items @ terms.T).T)
 
 
-def _log_shares(members: Floats) -> Floats:
-    sizes = members.sum(axis=1, keepdims=True) + TINY
+def _log_weights(resp: Floats) -> Floats:
+    sizes = resp.sum(axis=1, keepdims=True) + TINY
     return np.log(sizes / sizes.sum())
 
 
-def _bound(family: Family, items: Any, members: Floats) -> float:
-    """On the evidence, with Schwarz's penalty for each component's share."""
-    totals = members @ items
+def _elbo(family: Family, items: Any, resp: Floats) -> float:
+    """Return a lower bound on the log evidence, with the BIC's penalty for each mixing weight."""
+    totals = resp @ items
     data = family.log_evidence(totals[:-1]).sum() + totals[-1] @ family.noise
-    labels = (members * _log_shares(members) + entr(members)).sum()
-    return float(data + labels - len(members) / 2 * np.log(members.shape[1] + 1))
+    labels = (resp * _log_weights(resp) + entr(resp)).sum()
+    return float(data + labels - len(resp) / 2 * np.log(resp.shape[1] + 1))

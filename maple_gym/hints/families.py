@@ -1,4 +1,4 @@
-"""What the EM can estimate: exponential families, whose data are rows of statistics that add up."""
+"""The EM fits exponential families, whose data are rows of sufficient statistics that add up."""
 
 from dataclasses import dataclass
 from typing import Protocol, Self
@@ -8,41 +8,41 @@ from scipy.special import gammaln
 
 from maple_gym.core.arrays import Floats
 
-BORROWED = 1.0  # steps
+POOLED_STEPS = 1.0  # the weight of the pooled histories in each row's prior
 
 
 class Family(Protocol):
-    """`totals` are (components, statistics)."""
+    """A family has a conjugate prior. `totals` are summed statistics, (components, statistics)."""
 
     @property
     def noise(self) -> Floats:
-        """(statistics,) The `log_terms` of the uniform component."""
+        """The uniform component has these `log_terms`, of shape (statistics,)."""
 
     def log_terms(self, totals: Floats) -> Floats:
-        """The M-step. A row of statistics times these is its log-likelihood under the fit."""
+        """Do the M-step, and return η such that log p(x | component) = η · statistics(x)."""
 
     def log_evidence(self, totals: Floats) -> Floats:
-        """(components,) The likelihood of those data, averaged over the prior."""
+        """Return each component's log marginal likelihood, log ∫ p(data | θ) p(θ) dθ."""
 
 
 @dataclass(frozen=True)
 class Kernels:
-    """Statistics are counts of transitions, and `pseudocounts` (actions, states, states)."""
+    """Each row of a transition kernel is Dirichlet–categorical, and the statistics are counts."""
 
-    pseudocounts: Floats
+    pseudocounts: Floats  # (actions, states, states)
 
     @property
     def noise(self) -> Floats:
         return np.full(self.pseudocounts.size, -np.log(self.pseudocounts.shape[-1]))
 
-    def leaning_to(self, totals: Floats) -> "Kernels":
-        """With a little of these counts in the prior, for the rows that one kind seldom reaches."""
+    def shrunk_to(self, totals: Floats) -> "Kernels":
+        """Add a little of these counts to the prior, for rows that a cluster seldom reaches."""
         counts = totals.reshape(self.pseudocounts.shape)
         steps = counts.sum(axis=-1, keepdims=True)
-        return Kernels(self.pseudocounts + counts * BORROWED / (steps + BORROWED))
+        return Kernels(self.pseudocounts + counts * POOLED_STEPS / (steps + POOLED_STEPS))
 
     def posterior(self, totals: Floats) -> Floats:
-        """(components, actions, states, states) Each row's Dirichlet parameters."""
+        """Return each row's Dirichlet parameters, (components, actions, states, states)."""
         return totals.reshape(-1, *self.pseudocounts.shape) + self.pseudocounts
 
     def means(self, totals: Floats) -> Floats:
@@ -57,7 +57,7 @@ class Kernels:
 
 @dataclass(frozen=True)
 class Gaussian:
-    """In one dimension, with noise that is uniform from `low` to `high`.
+    """This family is the Gaussian in one dimension, with uniform noise from `low` to `high`.
 
     The prior is normal-inverse-gamma: worth a hundredth of a value in the middle for the mean, and
     two values for a deviation of a tenth of the range.
@@ -71,11 +71,11 @@ class Gaussian:
         return cls(float(np.min(values)), float(np.max(values)))
 
     def statistics(self, values: Floats) -> Floats:
-        """(values, 3) 1, x and x², where x runs from −1 to 1 over the range."""
+        """Return 1, x and x² for each value, where x runs from −1 to 1 over the range."""
         return np.vander((np.asarray(values) - self._middle) / self._radius, 3, increasing=True)
 
     def moments(self, totals: Floats) -> tuple[Floats, Floats]:
-        """(components,) The means, and the standard deviations."""
+        """Return each component's mean, and each one's standard deviation."""
         _, mean, shape, scale = self._posterior(totals)
         return self._middle + self._radius * mean, self._radius * np.sqrt(scale / shape)
 

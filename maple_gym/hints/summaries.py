@@ -1,4 +1,4 @@
-"""A history in a line of words, since no small language model can read a list of states."""
+"""Put each history into a line of words, since no small language model can read states."""
 
 from typing import Any
 
@@ -6,14 +6,15 @@ import numpy as np
 
 from maple_gym.hints.problem import Problem
 
-NOTABLE, MOST = 1.0, 3  # standard deviations, and traits in a line
+NOTABLE, MAX_TRAITS = 1.0, 3
 ORDINARY = "It behaves like most others."
 
 
 def summaries_of(problem: Problem, counts: Any) -> list[str]:
-    """Each says how its transitions differ from all the histories' in the same states and actions.
+    """Name up to three traits in which each history is over a standard deviation from the rest.
 
-    So it tells of the system, and not of the policy that was followed.
+    A trait's z-score is Σ (amount − mean) / √Σ variance over the history's steps, with the pooled
+    moments for the same state and action. So it describes the system, and not the policy followed.
     """
     pooled = counts.sum(axis=0).reshape(problem.shape) + problem.pseudocounts
     pooled /= pooled.sum(axis=2, keepdims=True)
@@ -24,7 +25,7 @@ def summaries_of(problem: Problem, counts: Any) -> list[str]:
         scores.append(counts @ excess.ravel() / np.sqrt(counts @ variance.ravel() + 1e-12))
     lines = []
     for row in np.transpose(scores):
-        notable = sorted(k for k in np.argsort(-np.abs(row))[:MOST] if abs(row[k]) > NOTABLE)
-        traits = [(problem.traits[k], row[k] > 0) for k in notable]
+        largest = sorted(np.argsort(-np.abs(row))[:MAX_TRAITS])
+        traits = [(problem.traits[k], row[k] > 0) for k in largest if abs(row[k]) > NOTABLE]
         lines.append(" ".join(one.high if high else one.low for one, high in traits) or ORDINARY)
     return lines

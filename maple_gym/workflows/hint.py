@@ -12,12 +12,13 @@ from maple_gym.hints.problem import PSEUDOCOUNT
 from maple_gym.language import DEFAULT_MODEL, LanguageModel
 
 PRICES = (1.0, -2.0, -8.0)  # of a step's full output, a maintenance, and a step failed
-UNHEARD_OF = 0.001  # the pseudocount of mending by itself, or of being worn by maintenance
+IMPLAUSIBLE = 0.001  # the pseudocount of mending by itself, or of being worn by maintenance
 
 
 def _maintenance() -> Problem:
     wear = np.arange(len(machine.STATES))
-    running, tended = np.eye(len(machine.ACTIONS))[:, :, None, None]
+    running, repair = np.eye(len(machine.ACTIONS))[:, :, None, None]
+    fails = wear == machine.FAILED
     worse = wear - wear[:, None]  # (states, next states)
     return Problem(
         {str(number): state for number, state in enumerate(machine.STATES)},
@@ -26,14 +27,10 @@ def _maintenance() -> Problem:
         background="A machine wears as it runs until it fails, and maintenance may restore it.",
         traits=[
             Trait(running * wear, "It wears out quickly.", "It stays in good condition for long."),
-            Trait(
-                running * (wear == machine.FAILED),
-                "It breaks down often.",
-                "It rarely breaks down.",
-            ),
-            Trait(tended * (wear > 0), "Repairs often fail to fix it.", "Repairs work well on it."),
+            Trait(running * fails, "It breaks down often.", "It rarely breaks down."),
+            Trait(repair * (wear > 0), "Repairs often fail to fix it.", "Repairs work well on it."),
         ],
-        pseudocounts=np.where([worse >= 0, worse <= 0], PSEUDOCOUNT, UNHEARD_OF),
+        pseudocounts=np.where([worse >= 0, worse <= 0], PSEUDOCOUNT, IMPLAUSIBLE),
     )
 
 
@@ -52,7 +49,10 @@ def hint(
     kappa: float | None = None,
     seed: int = 0,
 ) -> Dynamics:
-    """Every trajectory in the file `current` is this system's. `plot` is a new PNG file."""
+    """Estimate one system's dynamics from CSV files of histories and the remark `text`.
+
+    Every trajectory in the file `current` is this system's. `plot` names a new PNG file.
+    """
     if plot is not None:
         check_new(Path(plot), [".png"])
     mdp = MAINTENANCE if problem is None else Problem.read(Path(problem))

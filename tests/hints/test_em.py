@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 
 from maple_gym.hints import Gaussian, fit_mixture, hint_priors
 from maple_gym.hints.families import Kernels
-from maple_gym.hints.judging import RIDGE, fitted_scores
+from maple_gym.hints.priors import RIDGE, fitted_scores
 
 FAMILY = Kernels(np.full((1, 3, 3), 0.1))
 STICKY, RESTLESS = np.eye(3) * 0.85 + 0.05, np.roll(np.eye(3), 1, axis=1) * 0.7 + 0.1

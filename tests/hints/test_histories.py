@@ -53,7 +53,7 @@ def test_a_file_as_people_save_it_gives_the_clean_files_counts(read, text):
         ("4,M", "4,R", "Line 8 of h.csv: Unknown action 'R'"),
         ("1,M", "1,", "Line 6 of h.csv: The step before it has no action"),
         ("a,1", ",1", "Line 5 of h.csv: It names no trajectory"),
-        ("1,M", "1,M,N", "more cells on line 5"),
+        ("1,M", "1,M,N", "Line 5 of h.csv has more cells than the header"),
         ("state", "condition", "no header with the columns"),
         ("action", "action,state", "two columns called state"),
         ("1,M", "1," + "M" * 200_000, "is not CSV"),

@@ -1,1 +1,1 @@
-"""DSSATCrop-v0: a season of maize in DSSAT."""
+"""DSSATCrop-v0 simulates a season of maize in DSSAT."""

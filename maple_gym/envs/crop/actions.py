@@ -1,4 +1,4 @@
-"""Between a `Box` that agents can explore and physical amounts.
+"""Convert between a `Box` that agents can explore and physical amounts.
 
 Each input has two numbers from -1 to 1: whether to apply it, and how much. One number for both
 would put the largest dose at the bound, where a clipped Gaussian spends a sixth of its days.
@@ -17,8 +17,8 @@ from maple_gym.core.errors import InputError
 from maple_gym.envs.crop.inputs.site import Site
 from maple_gym.envs.crop.schedule import MOST_AMIR, MOST_ANFER, Order
 
-YES = 0.5  # a "whether" must be above this
-# The most, its unit, its decimals, and the power that puts a modest dose at 0: 25 kg and 12.5 mm.
+THRESHOLD = 0.5  # a "whether" must be above this
+# dose = most · ((a + 1) / 2)^power, so a = 0 gives 25 kg or 12.5 mm: (most, unit, decimals, power).
 DOSES = {"anfer": (MOST_ANFER, "kg N/ha", 0, 3), "amir": (MOST_AMIR, "mm", 1, 2)}
 ROUNDING = 1e-5  # by which an agent that rescales its output may overshoot a bound
 
@@ -33,7 +33,7 @@ class Actions:
         self.space = spaces.Box(-1, 1, (len(self.names),), np.float32)
 
     def checked(self, actions: Any, shape: tuple[int, ...]) -> Floats:
-        """`shape` is that of the batch."""
+        """Return the actions as an array, or refuse them. `shape` is the batch's."""
         try:
             array = np.asarray(actions, np.float32)
         except (TypeError, ValueError):
@@ -51,13 +51,13 @@ class Actions:
     def order(self, action: Sequence[float]) -> Order:
         amounts = {}
         for k, name in enumerate(self._doses):
-            if action[2 * k] > YES:
+            if action[2 * k] > THRESHOLD:
                 most, _, decimals, power = DOSES[name]
                 amounts[name] = round(most * ((action[2 * k + 1] + 1) / 2) ** power, decimals)
-        return Order(**amounts, plant=self._plants and action[-1] > YES)
+        return Order(**amounts, plant=self._plants and action[-1] > THRESHOLD)
 
     def action(self, order: Order) -> Floats:
-        """All zeros for doing nothing."""
+        """Return the action that gives this order. Doing nothing is all zeros."""
         numbers: list[float] = []
         for name, (most, unit, decimals, power) in DOSES.items():
             amount = getattr(order, name)

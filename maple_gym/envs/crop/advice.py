@@ -1,4 +1,4 @@
-"""A schedule that does not know the weather."""
+"""Fit one dated schedule that does not know the weather, and test it on other seasons."""
 
 import warnings
 from collections.abc import Sequence
@@ -22,18 +22,18 @@ FITTED_SEASONS, TRIED_SEASONS = 32, 200
 
 
 def advice_for(
-    farm: Farm, worth: Floats, step: int, rng: np.random.Generator, extra: Extra | None = None
+    farm: Farm, utility: Floats, step: int, rng: np.random.Generator, extra: Extra | None = None
 ) -> Advice:
-    """`worth` is that of a physical unit of each concept."""
+    """Return the advice. `utility` is that of one physical unit of each concept."""
     site, splits = farm.site, farm.splits
-    fitted = _some(splits["train"], FITTED_SEASONS, rng)
-    tried = _some(splits["test"] or fitted, TRIED_SEASONS, rng)
-    advised = Planner(farm, [Position(season) for season in fitted], step).best(worth, extra)
+    fitted = _sample(splits["train"], FITTED_SEASONS, rng)
+    tested = _sample(splits["test"] or fitted, TRIED_SEASONS, rng)
+    advised = Planner(farm, [Position(season) for season in fitted], step).best(utility, extra)
 
-    ours = indicators_of(farm, [(season, advised) for season in tried])
-    rival, theirs = _rival(farm, tried, step)
+    ours = indicators_of(farm, [(season, advised) for season in tested])
+    baseline, theirs = _baseline(farm, tested, step)
     pairs = zip(ours, theirs, strict=True)
-    gains = np.array([np.subtract(one.amounts(), other.amounts()) @ worth for one, other in pairs])
+    gains = np.array([np.subtract(a.amounts(), b.amounts()) @ utility for a, b in pairs])
     basis = (
         f"The same dates serve every year, and what they leave out stays as the site has it. They "
         f"were fitted to {len(fitted)} season{'s' * (len(fitted) > 1)} of "
@@ -41,7 +41,7 @@ def advice_for(
     )
     if splits["test"]:
         basis += (
-            f". In {len(tried)} others they suit this preference better than the {rival}'s in "
+            f". In {len(tested)} others they suit this preference better than the {baseline}'s in "
             f"{np.mean(gains > 0):.0%}, and {'better' if gains.mean() > 0 else 'no better'} on "
             "average."
         )
@@ -50,27 +50,27 @@ def advice_for(
             ", with no others to try them on, so these figures flatter them. Give "
             f"{YEARS_APART} or more years of weather, or a climate file."
         )
-    outcomes = {"advice": _by_unit(ours), rival: _by_unit(theirs)}
+    outcomes = {"advice": _by_unit(ours), baseline: _by_unit(theirs)}
     return Advice(basis, _calendar(site, advised), outcomes)
 
 
 def farm_to_advise(farm: Farm, options: Options) -> Farm:
-    """An experiment's own season is hindsight, so its climate is taken where it has one."""
+    """Return the farm with weather from its climate, since its one own season is hindsight."""
     if options.weather is not None or not farm.site.measured:
         return farm
     installation = farm.folders.installation
     try:
         site = site_for(replace(options, weather=GENERATED), installation.data)
-        (wider := farm_at(site, installation)).summaries([(1, Schedule())])
+        (generated := farm_at(site, installation)).summaries([(1, Schedule())])
     except MapleError as error:
         message = f"The advice is for the experiment's own season alone. {error}"
         warnings.warn(message, MapleWarning, stacklevel=3)
         return farm
-    return wider
+    return generated
 
 
-def _rival(farm: Farm, seasons: Sequence[int], step: int) -> tuple[str, list[Indicators]]:
-    """What the user's own file does. Gainesville's expert knows no other field."""
+def _baseline(farm: Farm, seasons: Sequence[int], step: int) -> tuple[str, list[Indicators]]:
+    """Run the user's own experiment if there is one, as the expert knows only Gainesville."""
     if filed := farm.site.as_filed():
         left_alone = [(season, Schedule()) for season in seasons]
         return "experiment", indicators_of(farm_at(filed, farm.folders.installation), left_alone)
@@ -78,17 +78,16 @@ def _rival(farm: Farm, seasons: Sequence[int], step: int) -> tuple[str, list[Ind
     return "expert", indicators_of(farm, list(zip(seasons, experts, strict=True)))
 
 
-def _some(seasons: Sequence[int], count: int, rng: np.random.Generator) -> list[int]:
+def _sample(seasons: Sequence[int], count: int, rng: np.random.Generator) -> list[int]:
     return [seasons[k] for k in rng.choice(len(seasons), min(count, len(seasons)), replace=False)]
 
 
 def _calendar(site: Site, schedule: Schedule) -> dict[str, Sequence[str | float]]:
     planting = site.planting_day(schedule)
     days = sorted({*schedule.anfer, *schedule.amir, *([] if planting is None else [planting])})
-    columns: dict[str, Sequence[str | float]] = {
-        "date": [site.date_of(day).isoformat() for day in days],
-        "day_of_year": [site.yrdoys[day] % 1000 for day in days],
-    }
+    columns: dict[str, Sequence[str | float]] = {}
+    columns["date"] = [site.date_of(day).isoformat() for day in days]
+    columns["day_of_year"] = [site.yrdoys[day] % 1000 for day in days]
     if site.window:
         columns["plant"] = ["yes" if day == planting else "" for day in days]
     if site.fertilizer:

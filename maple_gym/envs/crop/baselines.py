@@ -1,4 +1,4 @@
-"""gym-DSSAT's expert (Gautron et al. 2022), who repeats what was done at Gainesville in 1982."""
+"""gym-DSSAT's expert (Gautron et al. 2022) repeats what was done at Gainesville in 1982."""
 
 from collections.abc import Sequence
 
@@ -18,13 +18,13 @@ IRRIGATION = {
 
 
 def expert_planting(site: Site, step: int) -> int | None:
-    """Where there is a choice, the middle of the window, as in 1982."""
+    """Return the middle of the planting window, as in 1982, or None where there is no choice."""
     window = site.window
     return max(window[len(window) // 2] // step * step, window[0]) if window else None
 
 
 def expert_schedule(site: Site, planted: int | None, step: int) -> Schedule:
-    """A dose is given at the start of the `step` of days in which it falls due."""
+    """Give each of the expert's doses at the start of the `step` of days in which it is due."""
     schedule = Schedule(planting=expert_planting(site, step))
     if planted is not None:
         for dap in FERTILIZER | IRRIGATION:
@@ -35,7 +35,7 @@ def expert_schedule(site: Site, planted: int | None, step: int) -> Schedule:
 
 
 def expert_schedules(farm: Farm, positions: Sequence[Position], step: int) -> list[Schedule]:
-    """For each, once a run has shown on which day the crop is planted."""
+    """Return each position's expert schedule, once a run has shown the day of planting."""
     sowing = Schedule(planting=expert_planting(farm.site, step))
     runs = farm.summaries([(season, past.then(day, sowing)) for season, past, day in positions])
     return [expert_schedule(farm.site, run.planted, step) for run in runs]

@@ -1,4 +1,4 @@
-"""The seven concepts, and the indicators that they are made from."""
+"""Define the crop's seven concepts, and the indicators that they are made from."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 from maple_gym.core.concept import Concept
 
 PROTEIN_PER_NITROGEN = 6.25  # the conventional factor for crude protein
-# The ratio favours tiny doses, which the crop takes up whole. Less than this counts as this.
+# Efficiency favours tiny doses, which the crop takes up whole. A smaller dose counts as this.
 SMALLEST_DOSE = 50  # kg N/ha in a season
 
 
 class Indicators(NamedTuple):
-    """Of a season, in kg/ha and mm. The first six are gym-DSSAT's (Gautron et al. 2022)."""
+    """Indicators sum up a season, in kg/ha and mm. Six are gym-DSSAT's (Gautron et al. 2022)."""
 
     grnwt: float  # dry grain
     pcngrn: float  # the fraction of it that is nitrogen
@@ -23,23 +23,15 @@ class Indicators(NamedTuple):
 
     @classmethod
     def of(cls, state: Mapping[str, Any], unfertilized: float | None) -> "Indicators":
-        """`unfertilized` is the grain of the same season with no nitrogen, if it is known."""
-        grain, nitrogen = state["grnwt"], state["cumsumfert"]
-        efficiency = (
-            0.0 if unfertilized is None or not nitrogen else (grain - unfertilized) / nitrogen
-        )
-        return cls(
-            grain,
-            state["pcngrn"],
-            nitrogen,
-            state["napfer"],
-            efficiency,
-            state["cleach"],
-            state["totir"],
-        )
+        """Compute efficiency as (grain − `unfertilized` grain) / N, or as 0 if that is unknown."""
+        grain, nitrogen, efficiency = state["grnwt"], state["cumsumfert"], 0.0
+        if nitrogen and unfertilized is not None:
+            efficiency = (grain - unfertilized) / nitrogen
+        fertilizing = nitrogen, state["napfer"], efficiency
+        return cls(grain, state["pcngrn"], *fertilizing, state["cleach"], state["totir"])
 
     def amounts(self) -> tuple[float, ...]:
-        """Of each concept. Protein is a weight, since its percentage is highest in a poor crop."""
+        """Return each concept's total. Protein is a mass, as a poor crop has the highest share."""
         grain, fraction, nitrogen, applications, efficiency, leached, water = self
         protein = grain * fraction * PROTEIN_PER_NITROGEN
         efficiency *= min(nitrogen / SMALLEST_DOSE, 1)

@@ -1,4 +1,4 @@
-"""What happened in a season, day by day and in a farmer's words."""
+"""Describe what happened in a season, day by day and in a farmer's words."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -13,7 +13,7 @@ from maple_gym.envs.crop.farm import Farm
 from maple_gym.envs.crop.schedule import Schedule
 
 STRESSED = 0.25  # a day on which a shortage cuts growth by more than this is counted
-MOST_LISTED = 5  # doses
+MAX_LISTED = 5  # doses
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Story:
         return np.array([state[name] for state in self.states[1:]])
 
     def doses(self, name: str) -> dict[int, float]:
-        """Of "anfer" or "amir", by day: the agent's, or else the experiment's."""
+        """Return the doses of "anfer" or "amir" by day: the agent's, or else the experiment's."""
         site, days = self.farm.site, len(self.states) - 1
         if site.fertilizer if name == "anfer" else site.irrigation:
             return {day: x for day, x in sorted(getattr(self.schedule, name).items()) if day < days}
@@ -45,18 +45,14 @@ class Story:
     def date_of(self, day: int) -> date:
         return self.farm.site.date_of(day, self.season)
 
-    def indicators(self) -> Indicators:
-        twin = self.farm.summaries([(self.season, self.schedule.unfertilized())])[0]
-        return Indicators.of(self.states[-1], twin.grnwt)
-
     def in_words(self) -> str:
-        done, end = self.indicators(), self._on(len(self.states) - 2)
+        twin = self.farm.summaries([(self.season, self.schedule.unfertilized())])[0]
+        done, end = Indicators.of(self.states[-1], twin.grnwt), self._on(len(self.states) - 2)
+        planted = None if (day := self.planted) is None else f"Planted on {self._on(day)}."
         sentences = [
-            "No day was fit for planting."
-            if self.planted is None
-            else f"Planted on {self._on(self.planted)}.",
-            self._given("anfer", "Fertilized", "kg N/ha") or "No fertilizer.",
-            self._given("amir", "Watered", "mm") or "No irrigation.",
+            planted or "No day was fit for planting.",
+            self._applied("anfer", "Fertilized", "kg N/ha") or "No fertilizer.",
+            self._applied("amir", "Watered", "mm") or "No irrigation.",
         ]
         dry, hungry = (np.sum(self.daily(name) > STRESSED) for name in ("swfac", "nstres"))
         sentences.append(
@@ -81,14 +77,14 @@ class Story:
             sentences.append(f"The season ended on {end} with no grain.")
         return " ".join([*sentences, f"{figure(round(done.cleach, 1))} kg N/ha leached away."])
 
-    def _given(self, name: str, verb: str, unit: str) -> str:
+    def _applied(self, name: str, verb: str, unit: str) -> str:
         if not (doses := self.doses(name)):
             return ""
         total, (first, *_, last) = f"{sum(doses.values()):,.0f} {unit}", [*doses, max(doses)]
         if len(doses) == 1:
             return f"{verb} once, with {total} on {self._on(first)}."
         when = f"between {self._on(first)} and {self._on(last)}"
-        if len(doses) <= MOST_LISTED:
+        if len(doses) <= MAX_LISTED:
             when = f"({', '.join(f'{dose:g} on {self._on(day)}' for day, dose in doses.items())})"
         times = "twice" if len(doses) == 2 else f"{len(doses)} times"
         return f"{verb} {times}, with {total} in all {when}."

@@ -1,46 +1,47 @@
-"""A site with its DSSAT: what every environment made with the same files shares."""
+"""A farm is a site with its DSSAT, shared by every environment made with the same files."""
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import islice
 from typing import Any
 
 from maple_gym.core.system.cache import code_digest, digest
-from maple_gym.envs.crop.engines.folders import Folders, Job
+from maple_gym.envs.crop.engines.folders import FolderPool, Job
 from maple_gym.envs.crop.engines.installation import Installation
-from maple_gym.envs.crop.engines.outputs import State, Summary
+from maple_gym.envs.crop.engines.outputs import Summary
 from maple_gym.envs.crop.engines.plain import run_all, run_daily
 from maple_gym.envs.crop.inputs.site import Site, WeatherEndsError
 from maple_gym.envs.crop.schedule import Schedule
 
 LAST_SEED = 99_999  # that a FileX has room for; DSSAT takes 0 as 2150
 SEEDS_APART, YEARS_APART = 10, 5  # of the seasons held out for testing
-REMEMBERED = 100_000  # summaries
+CACHE_SIZE = 100_000  # summaries
 
 
 class Farm:
-    """It keeps the folders, the seasons and what has been run.
+    """A farm runs whole seasons, and caches their results.
 
     Attributes:
         known: The summary of each whole season run so far, the unfertilized twins among them.
+        history: A function from a job to its state before the first day, and after each.
     """
 
     def __init__(self, site: Site, installation: Installation) -> None:
         self.site = site
-        self.folders = Folders(site, installation)
+        self.folders = FolderPool(site, installation)
         self.known: dict[Job, Summary] = {}
-        self.history = lru_cache(64)(self._history)
+        self.history = lru_cache(64)(partial(run_daily, self.folders))
 
     @cached_property
     def digest(self) -> str:
-        """Of all that a result here depends on: the site, DSSAT, and our own code."""
+        """Return a hash of all that a result depends on: the site, DSSAT, and our own code."""
         program = self.folders.installation.executable
         code = code_digest("core/concept.py", "envs/crop/**/*.py")
         return digest(code, self.site, program, program.stat().st_mtime)
 
     @cached_property
     def seasons(self) -> Sequence[int]:
-        """Each measured year is tried, so that a gap is an error now and not during training."""
+        """List the seasons. Each measured year is run, so that a gap fails before training."""
         if not (years := list(self.site.measured)):
             return range(1, LAST_SEED + 1)
         if len(years) > 1 and self.site.measured[years[-1]].ends_record:
@@ -53,7 +54,7 @@ class Farm:
 
     @property
     def notes(self) -> list[str]:
-        """What the user should know of how their files were taken."""
+        """List what the user should know of how their files were interpreted."""
         cut = [stretch for year, stretch in self.site.measured.items() if year not in self.seasons]
         return [*self.site.notes, *(f"{stretch.shortfall} It is left out." for stretch in cut)]
 
@@ -72,12 +73,9 @@ class Farm:
         return [found[job] for job in jobs]
 
     def remember(self, job: Job, summary: Summary) -> None:
-        if len(self.known) >= REMEMBERED:
-            self.known = dict(islice(self.known.items(), REMEMBERED // 2, None))
+        if len(self.known) >= CACHE_SIZE:
+            self.known = dict(islice(self.known.items(), CACHE_SIZE // 2, None))
         self.known[job] = summary
-
-    def _history(self, job: Job) -> list[State]:
-        return run_daily(self.folders, job)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return farm_at, (self.site, self.folders.installation)

@@ -1,11 +1,11 @@
-"""One season under way."""
+"""Step seasons a day at a time, side by side."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from maple_gym.envs.crop.concepts import Indicators
-from maple_gym.envs.crop.engines.engine import Engine, Run
+from maple_gym.envs.crop.engines.choice import Engine, Run
 from maple_gym.envs.crop.engines.folders import Job
 from maple_gym.envs.crop.engines.outputs import BARE, State
 from maple_gym.envs.crop.engines.plain import PlainRun
@@ -14,14 +14,14 @@ from maple_gym.envs.crop.schedule import Order, Schedule
 
 
 class Field:
-    """The season, the schedule and the day are all of it.
+    """A field is one season under way, and is determined by its season, schedule and day.
 
     So its process can be let go at any time, as when it is pickled or moves to another thread, and
     `grow` brings a new one to the same day.
 
     Attributes:
-        day: How many have passed, and so the day on which an order takes effect.
-        planted: The day, once it has come.
+        day: The number of days that have passed, and so the day on which an order takes effect.
+        planted: The day of planting, once that has come.
     """
 
     def __init__(
@@ -39,17 +39,18 @@ class Field:
         self.schedule = self.schedule.taking(order, self.day, days, self.farm.site.window)
 
     def indicators(self) -> Indicators:
-        """So far. Efficiency is known only at harvest."""
+        """Return the indicators so far. Efficiency is known only at harvest."""
         needs_twin = self.over and self.state["cumsumfert"]
         return Indicators.of(self.state, self._unfertilized() if needs_twin else None)
 
-    def is_open(self) -> bool:
-        return self._run is not None and self._run.is_at_hand()
-
-    def open(self) -> None:
-        self.close()
-        self.day, self.planted, self._water, self._needs_twin = 0, None, 0.0, True
-        self._run = self._engine(self.farm.folders, self.season, self.schedule)
+    def resume(self) -> None:
+        """Begin the next day, or begin again from day 0 if this thread has no process to step."""
+        if self._run and self._run.is_steppable():
+            self.begin_day()
+        else:
+            self.close()
+            self.day, self.planted, self._water, self._needs_twin = 0, None, 0.0, True
+            self._run = self._engine(self.farm.folders, self.season, self.schedule)
 
     def begin_day(self) -> None:
         assert self._run
@@ -71,11 +72,13 @@ class Field:
         if over:
             self._run.close()
             self._run = None
-        # The twin gets the same water on the same planting day. Where those are not the agent's,
-        # it need not wait for the harvest.
+        # The unfertilized twin gets the same water and planting day. Where those are not the
+        # agent's, it need not wait for the harvest.
         settled = over or not (site.irrigation or site.window)
         if self._needs_twin and settled and state["cumsumfert"]:
-            self._start_twin()
+            self._needs_twin = False
+            if (job := self._twin_job()) not in self.farm.known:
+                self._twin = PlainRun(self.farm.folders, [job])
 
     def close(self) -> None:
         for run in (self._run, self._twin):
@@ -85,11 +88,6 @@ class Field:
 
     def _twin_job(self) -> Job:
         return self.season, self.schedule.before(self.day).unfertilized()
-
-    def _start_twin(self) -> None:
-        self._needs_twin = False
-        if (job := self._twin_job()) not in self.farm.known:
-            self._twin = PlainRun(self.farm.folders, [job])
 
     def _unfertilized(self) -> float:
         if twin := self._twin:
@@ -102,18 +100,15 @@ class Field:
 
 
 def growing(fields: Iterable[Field], days: int) -> Iterator[Field]:
-    """Take each that many days on, or to its harvest, and yield it when it is there.
+    """Advance each field by `days`, or to its harvest, and yield it when it is there.
 
-    Their processes work side by side. Those that are over come last, when their twins have had the
-    most time. `days` may be 0 only for new fields.
+    The processes work side by side. Fields that are over come last, when their unfertilized twins
+    have had the most time. `days` may be 0 only for new fields.
     """
     goals = {field: field.day + days for field in fields}
     working = deque(field for field in goals if not field.over)
     for field in working:
-        if not field.is_open():
-            field.open()
-        else:
-            field.begin_day()
+        field.resume()
     while working:
         field = working.popleft()
         field.end_day()
@@ -128,5 +123,4 @@ def growing(fields: Iterable[Field], days: int) -> Iterator[Field]:
 
 
 def grow(fields: Iterable[Field], days: int) -> None:
-    for _ in growing(fields, days):
-        pass
+    list(growing(fields, days))

@@ -1,4 +1,4 @@
-"""The words in which a grower's rules are written."""
+"""Name the observations and actions in the words in which a grower's rules are written."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -39,8 +39,8 @@ def legend_for(names: Sequence[str], actions: Actions, days_per_step: int) -> Le
 
     def command(action: Any) -> str:
         anfer, amir, plant = actions.order(action.tolist())
-        deeds = {"plant": plant, f"apply {anfer:g} kg N/ha": anfer, f"water {amir:g} mm": amir}
-        return " and ".join(deed for deed, due in deeds.items() if due) or "wait"
+        verbs = {"plant": plant, f"apply {anfer:g} kg N/ha": anfer, f"water {amir:g} mm": amir}
+        return " and ".join(verb for verb, due in verbs.items() if due) or "wait"
 
     occasion = "Each day" if days_per_step == 1 else f"Every {days_per_step} days"
     return Legend(variables, command, plain, occasion)

@@ -1,4 +1,4 @@
-"""What the agent sees: gym-DSSAT's variables for the mode, and the day, each near 1 in size."""
+"""The agent observes the day and gym-DSSAT's variables for the mode, each scaled to near 1."""
 
 import numpy as np
 from gymnasium import spaces
@@ -13,27 +13,11 @@ SEEN = {
     "irrigation": _IRRIGATION,
     "all": f"{_FERTILIZATION} {_IRRIGATION}",
 }
-# What each is divided by. `istage` first becomes its place among the stages.
-SIZES = {
-    "day": 50,
-    "istage": 3,
-    "vstage": 10,
-    "grnwt": 3000,
-    "topwt": 5000,
-    "swfac": 0.5,
-    "nstres": 0.25,
-    "xlai": 2,
-    "dtt": 15,
-    "dap": 40,
-    "cumsumfert": 80,
-    "ep": 4,
-    "tmax": 30,
-    "srad": 20,
-    "wtdep": 200,
-    "rtdep": 100,
-    "totir": 150,
-    "sw": 0.1,
-}
+# Each variable is divided by its size. `istage` first becomes its place among the stages.
+_TIME = {"day": 50, "dap": 40, "dtt": 15, "istage": 3, "vstage": 10}
+_CROP = {"grnwt": 3000, "topwt": 5000, "xlai": 2, "rtdep": 100, "swfac": 0.5, "nstres": 0.25}
+_SOIL_AND_AIR = {"sw": 0.1, "wtdep": 200, "ep": 4, "tmax": 30, "srad": 20}
+SIZES = _TIME | _CROP | _SOIL_AND_AIR | {"cumsumfert": 80, "totir": 150}
 LARGEST = 10
 
 

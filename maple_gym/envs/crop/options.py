@@ -1,4 +1,4 @@
-"""The environment's options, checked."""
+"""Check the environment's options. `DSSATCropEnv` says what each means."""
 
 import os
 from collections.abc import Mapping
@@ -17,8 +17,6 @@ GENERATED = "generated"
 
 @dataclass(frozen=True)
 class Options:
-    """`DSSATCropEnv` says what each means."""
-
     mode: str = wish("fertilization")
     choose_planting: bool | tuple[int, int] = wish(False)
     days_per_step: int = 1
@@ -67,7 +65,7 @@ def _weather(value: Any) -> str | tuple[str, ...]:
 
 
 def _source_of_weather(value: Any) -> str:
-    """A folder's name may be a bare word, which a saved preference would not know for a path."""
+    """Make a folder's path absolute, as a saved preference would take a bare name for a word."""
     name = _path("weather", value)
     return str(Path(name).resolve()) if name.lower() != GENERATED and Path(name).is_dir() else name
 
@@ -79,15 +77,13 @@ def _latitude(value: Any) -> float:
 
 
 def _window(value: Any) -> bool | tuple[int, int]:
-    """A command line gives text."""
+    """Parse `choose_planting`, which a command line gives as text."""
     words = value if isinstance(value, list | tuple) else str(value).lower().split(",")
     match [str(word).strip() for word in words]:
         case ["true" | "false" as word]:
             return word == "true"
-        case [first, last] if all(
-            day.isdecimal() and 1 <= int(day) <= 365 for day in (first, last)
-        ):
-            return int(first), int(last)
+        case [_, _] as days if all(day.isdecimal() and 1 <= int(day) <= 365 for day in days):
+            return int(days[0]), int(days[1])
     raise InputError(
         f"choose_planting must be True, False, or the first and last day of the year, such as "
         f"(50, 100); not {value!r}."

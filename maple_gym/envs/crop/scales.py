@@ -1,4 +1,4 @@
-"""The concepts' scales at a site: how far apart sensible plans for one season end."""
+"""Scale the concepts at a site by how far apart sensible plans for one season end."""
 
 import math
 from dataclasses import replace
@@ -10,9 +10,9 @@ import numpy as np
 from maple_gym.core.concept import TYPICAL_DIFFERENCE, Concept
 from maple_gym.core.system.cache import cached_json
 from maple_gym.envs.crop.concepts import CONCEPTS
-from maple_gym.envs.crop.designs import Designs
 from maple_gym.envs.crop.farm import Farm
 from maple_gym.envs.crop.planner import indicators_of
+from maple_gym.envs.crop.search_space import SearchSpace
 
 # A few wet years make most of the difference in yield, so the seasons must be many.
 SEASONS, PAIRS = 40, 60
@@ -32,15 +32,12 @@ def concepts_at(farm: Farm) -> tuple[Concept, ...]:
 
 
 def _differences(farm: Farm) -> list[float]:
-    """Root mean square, in each concept's unit."""
+    """Return the root mean square difference between two plans, in each concept's unit."""
     rng, seasons = np.random.default_rng(0), farm.splits["train"][:SEASONS]
-    designs = Designs(farm, seasons[:TYPICAL_SEASONS], 1)
+    space = SearchSpace(farm, seasons[:TYPICAL_SEASONS], 1)
     each = next(n for n in range(2, PAIRS) if math.comb(n, 2) * len(seasons) >= PAIRS)
-    jobs = [
-        (season, designs.schedule(designs.draw(rng))) for season in seasons for _ in range(each)
-    ]
-    amounts = np.reshape(
-        [one.amounts() for one in indicators_of(farm, jobs)], (len(seasons), each, -1)
-    )
+    jobs = [(season, space.schedule(space.sample(rng))) for season in seasons for _ in range(each)]
+    totals = [one.amounts() for one in indicators_of(farm, jobs)]
+    amounts = np.reshape(totals, (len(seasons), each, -1))
     gaps = [one - other for plans in amounts for one, other in combinations(plans, 2)]
     return np.sqrt(np.mean(np.square(gaps), axis=0)).tolist()

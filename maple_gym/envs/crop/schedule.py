@@ -1,4 +1,4 @@
-"""What a farmer does in a season, and when."""
+"""A schedule says what a farmer does in a season, and when."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -9,7 +9,7 @@ MOST_ANFER, MOST_AMIR = 200, 50
 
 
 class Order(NamedTuple):
-    """One decision, in the amounts that DSSAT's input keeps: whole kg N/ha, and mm to a tenth."""
+    """An order is one decision, at DSSAT's precision: whole kg N/ha, and mm to a tenth."""
 
     anfer: float = 0.0
     amir: float = 0.0
@@ -18,12 +18,12 @@ class Order(NamedTuple):
 
 @dataclass(frozen=True)
 class Schedule:
-    """Days count from 0, the day on which the simulation starts.
+    """A schedule holds a season's decisions. Day 0 is the one on which the simulation starts.
 
     Attributes:
         anfer: kg N/ha, by day.
         amir: mm of water, by day.
-        planting: Where the agent chooses the day. None is the last that is allowed.
+        planting: The day, where the agent chooses it. None is the last that is allowed.
         fertilized: False also withholds the experiment's own fertilizer.
     """
 
@@ -36,26 +36,22 @@ class Schedule:
         return hash((frozenset(self.anfer.items()), frozenset(self.amir.items()), self.planting))
 
     def adding(self, day: int, anfer: float = 0, amir: float = 0) -> "Schedule":
-        """Doses of one day add up, to the day's limit."""
+        """Return the schedule with these doses too. One day's add up, to the daily limit."""
         if not (anfer or amir):
             return self
         nitrogen = _added(self.anfer, day, anfer, MOST_ANFER)
         return Schedule(nitrogen, _added(self.amir, day, amir, MOST_AMIR), self.planting)
 
     def taking(self, order: Order, day: int, days: int, window: range | None) -> "Schedule":
-        """For a step of `days`, in which the `window` for planting may open."""
+        """Add the order for a step of `days`, during which the planting `window` may open."""
         schedule = self.adding(day, order.anfer, order.amir)
-        if (
-            order.plant
-            and window
-            and self.planting is None
-            and window[0] - days < day <= window[-1]
-        ):
+        may_plant = order.plant and self.planting is None
+        if may_plant and window and window[0] - days < day <= window[-1]:
             return replace(schedule, planting=max(day, window[0]))
         return schedule
 
     def order(self, day: int, days: int) -> Order:
-        """The decision for a step of `days`."""
+        """Return the decision for the step of `days` that begins on `day`."""
         plant = self.planting in range(day, day + days)
         return Order(self.anfer.get(day, 0), self.amir.get(day, 0), plant)
 
@@ -65,7 +61,7 @@ class Schedule:
         return Schedule(anfer, amir, self.planting if planted else None)
 
     def then(self, day: int, other: "Schedule") -> "Schedule":
-        """This one, and from `day` on the other, whose planting waits for that day."""
+        """Follow this schedule, and from `day` on the other, whose planting waits for that day."""
         anfer, amir = (
             {**past, **{d: x for d, x in doses.items() if d >= day}}
             for past, doses in zip(self._doses, other._doses, strict=True)
@@ -77,7 +73,7 @@ class Schedule:
         return replace(self, anfer={}, fertilized=False)
 
     def as_json(self) -> dict[str, Any]:
-        """Only what it has."""
+        """Return the doses and the planting day as reset options, leaving out what is empty."""
         anfer, amir = ([list(dose) for dose in sorted(doses.items())] for doses in self._doses)
         parts = {"anfer": anfer or None, "amir": amir or None, "planting": self.planting}
         return {name: part for name, part in parts.items() if part is not None}

@@ -1,4 +1,4 @@
-"""Where a season stands, as the JSON values that `reset` takes."""
+"""Convert between where a season stands and the JSON values that `reset` takes."""
 
 from collections.abc import Mapping
 from numbers import Integral
@@ -19,9 +19,8 @@ class Position(NamedTuple):
     day: int = 0
 
     def as_start(self) -> Start:
-        return (
-            {"season": self.season} | ({"day": self.day} if self.day else {}) | self.past.as_json()
-        )
+        day = {"day": self.day} if self.day else {}
+        return {"season": self.season} | day | self.past.as_json()
 
 
 def position_at(start: Mapping[str, Any], farm: Farm) -> Position:
@@ -48,7 +47,6 @@ def position_at(start: Mapping[str, Any], farm: Farm) -> Position:
 def _doses(name: str, given: Any, today: int) -> list[tuple[int, Any]]:
     pairs: Any = given if isinstance(given, list | tuple) else [None]
     if not all(isinstance(p, list | tuple) and len(p) == 2 and p[0] in range(today) for p in pairs):
-        raise InputError(
-            f"{name} must list [day, amount] for days before {today}, not {given!r:.80}."
-        )
+        wanted = f"[day, amount] for days before {today}"
+        raise InputError(f"{name} must list {wanted}, not {given!r:.80}.")
     return [(int(day), amount) for day, amount in pairs]

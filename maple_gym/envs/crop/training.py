@@ -1,4 +1,4 @@
-"""The agents' settings for a crop. Seasons are what cost time, so most are counted in days."""
+"""Suggest agents' settings for the crop. Seasons cost the time, so most are counted in days."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,1 +1,1 @@
-"""Running DSSAT: whole seasons, or a day at a time."""
+"""These modules run DSSAT, for whole seasons or a day at a time."""

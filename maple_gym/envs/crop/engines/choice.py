@@ -1,30 +1,52 @@
-"""Pausing where it works, and replay elsewhere."""
+"""Choose an engine that steps DSSAT: pausing where that works, and replay elsewhere."""
 
 import platform
 import warnings
+from collections.abc import Callable
 from contextlib import closing
+from typing import Protocol
 
 import numpy as np
 
 from maple_gym.core.errors import DSSATError, MapleWarning, UnavailableError, first_line
-from maple_gym.envs.crop.engines.engine import Engine
-from maple_gym.envs.crop.engines.folders import Folders
+from maple_gym.envs.crop.engines.folders import FolderPool
 from maple_gym.envs.crop.engines.installation import Installation
+from maple_gym.envs.crop.engines.outputs import State
 from maple_gym.envs.crop.engines.pausing import PausedRun
 from maple_gym.envs.crop.engines.plain import run_daily
 from maple_gym.envs.crop.engines.replay import ReplayedRun
 from maple_gym.envs.crop.engines.symbols import CannotPauseError
 from maple_gym.envs.crop.schedule import Schedule
 
+
+class Run(Protocol):
+    """A run steps one season. DSSAT works between `begin_day` and `end_day`, so runs overlap.
+
+    A new run has begun its own set-up, of which the first `end_day` gives the state.
+    """
+
+    def begin_day(self, schedule: Schedule) -> None:
+        """Start the next day. `schedule` must be unchanged for the days gone by."""
+
+    def end_day(self) -> tuple[State, bool]:
+        """Return the state, which the caller may add to, and whether the season is over."""
+
+    def is_steppable(self) -> bool:
+        """Say whether this thread of this process can step the run."""
+
+    def close(self) -> None: ...
+
+
+Engine = Callable[[FolderPool, int, Schedule], Run]  # from a season, and its schedule so far
 ENGINES: dict[str, Engine] = {"pause": PausedRun, "replay": ReplayedRun}
-WHOLE = ("grnwt", "topwt", "rtdep", "totir", "wtdep")  # printed with no decimals
+INTEGERS = ("grnwt", "topwt", "rtdep", "totir", "wtdep")  # printed with no decimals
 
 _obstacles: dict[Installation, str] = {}  # to pausing; empty where there is none
-_told: set[Installation] = set()
+_warned: set[Installation] = set()
 
 
-def choose_engine(wanted: str, folders: Folders, season: int) -> str:
-    """The name of one of `ENGINES`. `season` is one to try pausing on."""
+def choose_engine(wanted: str, folders: FolderPool, season: int) -> str:
+    """Return the name of one of `ENGINES`, after a trial of pausing on `season`."""
     if wanted == "replay":
         return wanted
     if (installation := folders.installation) not in _obstacles:
@@ -33,8 +55,8 @@ def choose_engine(wanted: str, folders: Folders, season: int) -> str:
         return "pause"
     if wanted == "pause":
         raise UnavailableError(f"DSSAT cannot be paused: {obstacle}. Choose the engine replay.")
-    if installation not in _told:
-        _told.add(installation)
+    if installation not in _warned:
+        _warned.add(installation)
         message = (
             f"DSSAT cannot be paused: {obstacle}. So each dose runs the season again, which is "
             "slow where doses are many. A larger days_per_step makes them fewer."
@@ -43,7 +65,7 @@ def choose_engine(wanted: str, folders: Folders, season: int) -> str:
     return "replay"
 
 
-def _obstacle(folders: Folders, season: int) -> str:
+def _obstacle(folders: FolderPool, season: int) -> str:
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
         return "that takes Linux on x86-64"
     try:
@@ -56,12 +78,12 @@ def _obstacle(folders: Folders, season: int) -> str:
     return ""
 
 
-def _compare(run: PausedRun, folders: Folders, season: int) -> None:
-    """Another compiler may keep a variable elsewhere than under its name."""
+def _compare(run: PausedRun, folders: FolderPool, season: int) -> None:
+    """Check memory against the output files, as another compiler may keep a variable elsewhere."""
     window = folders.site.window
     schedule = Schedule({9: 60, 50: 60}, {9: 20, 50: 20}, window[0] if window else None)
     for printed in run_daily(folders, (season, schedule))[1:]:
         run.begin_day(schedule)
         for name, value in run.end_day()[0].items():
-            if np.abs(value - printed[name]).max() > (0.51 if name in WHOLE else 0.051):
+            if np.abs(value - printed[name]).max() > (0.51 if name in INTEGERS else 0.051):
                 raise CannotPauseError(f"{name} in its memory differs from its output files")

@@ -29,17 +29,17 @@ class Folder:
         self.owner = os.getpid()
         # Unlike weakref's, this finalizer also runs when a worker exits, and never in a fork.
         self.remove = Finalize(self, shutil.rmtree, (self.path, True), exitpriority=0)
+        place = os.symlink if os.name == "posix" else shutil.copyfile  # Windows limits links
         for pattern in ("*.CDE", "MODEL.ERR", "StandardData/*", "Pest/MZCER048.PST"):
             for source in installation.data.glob(pattern):
-                place = Path.symlink_to if os.name == "posix" else _copy  # Windows restricts links
-                place(self.path / source.name, source)
+                place(source, self.path / source.name)
         if os.name == "posix":  # a shell cannot start a program under another name
             (self.path / PROGRAM).symlink_to(installation.executable)
         for name, text in (*site.files, ("DSSATPRO.L48", PROFILE), ("DSSATPRO.V48", PROFILE)):
             self._write(name, text)
 
     def prepare(self, jobs: Sequence[Job], outputs: str) -> list[str]:
-        """Returns the command for them all. By its name DSSAT finds the text of its errors here."""
+        """Write the inputs, and return the command. DSSAT finds its error texts by that name."""
         for stale in self.path.glob("*.OUT"):
             stale.unlink()
         lines = ["$BATCH(MAIZE)", "@FILEX"]
@@ -53,7 +53,7 @@ class Folder:
         return [f"./{PROGRAM}", "B", BATCH]
 
     def lines(self, name: str) -> list[str]:
-        """Empty if DSSAT wrote no such file."""
+        """Return the lines of an output file, or none if DSSAT did not write it."""
         path = self.path / name
         return path.read_text(ENCODING).splitlines() if path.exists() else []
 
@@ -62,8 +62,8 @@ class Folder:
         (self.path / name).write_text(text, ENCODING, errors="replace")
 
 
-class Folders:
-    """Those of one site that are not in use."""
+class FolderPool:
+    """A pool keeps one site's idle working folders for reuse."""
 
     def __init__(self, site: Site, installation: Installation) -> None:
         self.site, self.installation = site, installation
@@ -83,7 +83,3 @@ class Folders:
         idle, self._idle = self._idle, []
         for folder in idle:
             folder.remove()
-
-
-def _copy(target: Path, source: Path) -> None:
-    shutil.copyfile(source, target)

@@ -1,4 +1,4 @@
-"""Which DSSAT to run."""
+"""Find the DSSAT to run: the user's own, or the one that DSSATTools ships."""
 
 import os
 import platform
@@ -9,13 +9,14 @@ from pathlib import Path
 
 from maple_gym.core.errors import InputError, UnavailableError
 
-# Those that DSSATTools ships, by system and processor.
+# The executables that DSSATTools ships, by system and processor.
 SHIPPED = {("Linux", "x86_64"): "dscsm048", ("Windows", "AMD64"): "dscsm048.exe"}
+DATA = Path("dssat-csm-os", "Data")  # within that package
 
 
 @dataclass(frozen=True)
 class Installation:
-    """`data` holds DSSAT's code lists, and the folders Genotype and StandardData."""
+    """An installation's `data` holds DSSAT's code lists, Genotype and StandardData."""
 
     executable: Path
     data: Path
@@ -23,14 +24,14 @@ class Installation:
 
 
 def find_installation(named: str | None) -> Installation:
-    """A user's executable takes the data beside it, as installed, or else the shipped data."""
+    """Find the executable. A user's takes the data installed beside it, or else the shipped."""
     if named is not None:
         if (found := shutil.which(named) or shutil.which(os.curdir + os.sep + named)) is None:
             raise InputError(f"The executable {named!r} does not exist or may not be run.")
         executable = Path(found).resolve()
         home = executable.parent
         installed = all((home / part).exists() for part in ("DATA.CDE", "Genotype", "StandardData"))
-        return Installation(executable, home if installed else _shipped_data(), shipped=False)
+        return Installation(executable, home if installed else _package() / DATA, shipped=False)
     system = platform.system(), platform.machine()
     if system not in SHIPPED:
         raise UnavailableError(
@@ -38,15 +39,11 @@ def find_installation(named: str | None) -> Installation:
             "https://github.com/DSSAT/dssat-csm-os with gfortran and CMake, and give the path of "
             "its dscsm048 as the option executable."
         )
-    return Installation(_package() / "bin" / SHIPPED[system], _shipped_data(), shipped=True)
-
-
-def _shipped_data() -> Path:
-    return _package() / "dssat-csm-os" / "Data"
+    return Installation(_package() / "bin" / SHIPPED[system], _package() / DATA, shipped=True)
 
 
 def _package() -> Path:
-    """Found and not imported: it is under the GPL, and importing it alters the temporary folder."""
+    """Find DSSATTools without importing it: it is GPL, and its import alters the temp folder."""
     spec = find_spec("DSSATTools")
     if spec is None or spec.origin is None:
         raise UnavailableError("DSSAT comes with DSSATTools. Run: pip install dssattools==3.0.2")

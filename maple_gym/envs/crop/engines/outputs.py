@@ -1,4 +1,4 @@
-"""DSSAT's output files."""
+"""Read DSSAT's output files."""
 
 import re
 from collections.abc import Sequence
@@ -43,7 +43,7 @@ COLUMNS: dict[str, dict[str, tuple[str, float]]] = {
 
 
 class Summary(NamedTuple):
-    """Of a whole season, in whole kg/ha and mm. `planted` is a day, or None if none suited."""
+    """A summary gives a season's totals in whole kg/ha and mm. `planted` is a day, or None."""
 
     days: int
     planted: int | None
@@ -69,7 +69,7 @@ def summaries(process: Process, count: int) -> list[Summary]:
 
 
 def daily_states(process: Process) -> list[State]:
-    """Before the first day, and after each. The crop's files begin when it is planted."""
+    """Return the state before the first day, and after each. Crop files begin at planting."""
     summaries(process, 1)
     header = next((line for line in process.folder.lines("SoilWat.OUT") if line[:1] == "@"), "")
     layers = _table(process, "SoilWat.OUT", ["DAS", *re.findall(r"SW\d+D", header)])
@@ -89,7 +89,7 @@ def daily_states(process: Process) -> list[State]:
 
 
 def _stages(process: Process, count: int) -> list[int]:
-    """The daily files do not tell all stages apart. The list of events has the end of each."""
+    """Return each day's growth stage from the list of events, as daily files merge some."""
     stages = [BARE] * count
     events = "\n".join(process.folder.lines("MgmtEvent.OUT"))
     for day, ended in re.findall(r" (\d+) +\d+ +MZ +0([1-9]) \w", events):
@@ -105,7 +105,7 @@ def _day(start: float, date: float) -> int | None:
 
 
 def _table(process: Process, file: str, names: Sequence[str]) -> list[list[float]]:
-    """A number ends under the end of its header, and may touch its neighbour."""
+    """Read the named columns. A number ends under its header's end, and may touch the next."""
     rows, spans = [], None
     try:
         for line in process.folder.lines(file):

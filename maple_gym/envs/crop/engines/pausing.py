@@ -1,4 +1,4 @@
-"""Stepping DSSAT by pausing it at the end of each day, and writing the next day's orders."""
+"""Step DSSAT by pausing it at the end of each day, and writing the next day's orders."""
 
 import struct
 import threading
@@ -9,11 +9,11 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from maple_gym.envs.crop.engines.folders import Folders
+from maple_gym.envs.crop.engines.folders import FolderPool
 from maple_gym.envs.crop.engines.outputs import MATURE, SUMMARY_ONLY, UNKNOWN_AT_FIRST, State
 from maple_gym.envs.crop.engines.process import Process
 from maple_gym.envs.crop.engines.symbols import Symbols
-from maple_gym.envs.crop.engines.tracer import RCX, Pieces, Tracee
+from maple_gym.envs.crop.engines.tracer import RCX, Regions, Tracee
 from maple_gym.envs.crop.schedule import Schedule
 
 # Each variable's source file, Fortran name, type as `struct` spells it, and length. Of an array the
@@ -65,10 +65,7 @@ def addresses_in(executable: Path) -> Addresses:
     return Addresses(
         symbols.function("weathr_"),
         symbols.function("opmgmt_"),
-        [
-            (symbols.variable(source, name, 4 * length), 4)
-            for source, name, _, length in READ.values()
-        ],
+        [(symbols.variable(file, name, 4 * size), 4) for file, name, _, size in READ.values()],
         symbols.variable("LAND.for", "sw", 4 * MOST_LAYERS),
         pair("Fert_Place.for", "fday", "anfer", MOST_DOSES),
         pair("IRRIG.for", "julapl", "amir", MOST_DOSES),
@@ -77,15 +74,15 @@ def addresses_in(executable: Path) -> Addresses:
 
 
 class PausedRun:
-    """Implements `Run`. Each table's first row is the agent's, and is rewritten for each dose."""
+    """A paused `Run` rewrites the first row of DSSAT's management tables for each dose."""
 
-    def __init__(self, folders: Folders, season: int, schedule: Schedule) -> None:
+    def __init__(self, folders: FolderPool, season: int, schedule: Schedule) -> None:
         self._site, self._season, self._day = folders.site, season, 0
         self._at = addresses_in(folders.installation.executable)
         self._thread = threading.get_native_id()
-        self._state: Pieces | None = None
-        self._fertilizer = Pieces(self._at.fertilizer)
-        self._irrigation = Pieces(self._at.irrigation)
+        self._state: Regions | None = None
+        self._fertilizer = Regions(self._at.fertilizer)
+        self._irrigation = Regions(self._at.irrigation)
         # Without a row in a table, DSSAT would never look at what is written there.
         placeholders = Schedule({0: 0.0}, {0: 0.0})
         self._process = Process(folders, [(season, placeholders)], SUMMARY_ONLY, gated=True)
@@ -108,17 +105,17 @@ class PausedRun:
             if self._site.irrigation and (day in schedule.amir or day == 0):
                 tracee.write(self._irrigation, _row(today, schedule.amir.get(day, 0)))
             if day == schedule.planting:
-                tracee.write(Pieces(self._at.window), struct.pack("ii", today, today))
+                tracee.write(Regions(self._at.window), struct.pack("ii", today, today))
             tracee.resume()
         except ProcessLookupError:
             self._ended_early()
 
     def end_day(self) -> tuple[State, bool]:
         try:
-            pieces = self._state or self._find_last_day()
+            regions = self._state or self._find_last_day()
             if not self._tracee.wait():
                 self._ended_early()
-            memory = self._tracee.read(pieces)
+            memory = self._tracee.read(regions)
         except ProcessLookupError:
             self._ended_early()
         *numbers, today, layers, last_day = _NUMBERS.unpack_from(memory)
@@ -128,26 +125,26 @@ class PausedRun:
             return _in_gym_units(state) | dict.fromkeys(UNKNOWN_AT_FIRST, 0.0), False
         if (over := today <= last_day) and state["istage"] != MATURE:
             self._site.check_weather(self._season, self._day)
-            self._hear_out()
+            self._run_to_exit()
         return _in_gym_units(state), over
 
-    def is_at_hand(self) -> bool:
+    def is_steppable(self) -> bool:
         return self._thread == threading.get_native_id()
 
     def close(self) -> None:
         self._process.close()
 
-    def _find_last_day(self) -> Pieces:
+    def _find_last_day(self) -> Regions:
         if not self._tracee.wait():
             self._ended_early()
         last_day, water = (self._tracee.registers[RCX], 4), (self._at.soil_water, 4 * MOST_LAYERS)
-        self._state = Pieces([*self._at.numbers, last_day, water])
+        self._state = Regions([*self._at.numbers, last_day, water])
         self._tracee.break_at(self._at.day_ends)
         self._tracee.resume()
         return self._state
 
-    def _hear_out(self) -> None:
-        """A crop that fails and a DSSAT that gives up look alike until it has said its last."""
+    def _run_to_exit(self) -> None:
+        """Let DSSAT finish, since only its warnings tell a failed crop from a failed run."""
         with suppress(ProcessLookupError):
             self._tracee.clear_breakpoint()
             self._tracee.resume()

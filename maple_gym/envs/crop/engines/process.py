@@ -1,4 +1,4 @@
-"""One DSSAT process: it ends when closed, dropped or hung, and its failures become errors."""
+"""A DSSAT process ends when closed, dropped or hung, and its failures become errors."""
 
 import os
 import re
@@ -13,28 +13,28 @@ from functools import cache
 from multiprocessing.util import Finalize
 
 from maple_gym.core.errors import DSSATError
-from maple_gym.envs.crop.engines.folders import Folders, Job
+from maple_gym.envs.crop.engines.folders import FolderPool, Job
 
-PATIENCE = 20  # seconds, for a day or a season; either takes milliseconds
-LONGEST_POLL, UNWANTED = 1e-3, 2e-5  # seconds; a core that comes back so soon ran nothing else
+TIMEOUT = 20  # seconds, for a day or a season; either takes milliseconds
+LONGEST_POLL, IDLE_YIELD = 1e-3, 2e-5  # seconds; a core that comes back so soon ran nothing else
 OWN_GROUP = 0 if os.name == "posix" else None  # out of reach of the terminal's signals
 SCREEN = "SCREEN.OUT"
-LEAST_ROOM = 200_000  # bytes; with less after a run, its files may be cut short
+MIN_FREE_BYTES = 200_000  # with less after a run, its files may be cut short
 _CHATTER = re.compile(r"RUN +TRT|dap +dap|\d+ MZ |Please press|Additional information|STOP ")
 
-# Those being waited for, and the seconds that each has left. They are counted and not read from a
-# clock, which would run on while the user's own program is suspended.
+# The processes being waited for, and each one's seconds left. These are counted and not read from
+# a clock, which would run on while the user's own program is suspended.
 _awaited: dict["Process", Iterator[int]] = {}
 
 
 class Process:
-    """With `gated`, a shell holds DSSAT's place until `open_gate`, so that a tracer can attach."""
+    """A process runs DSSAT. If `gated`, a shell waits for `open_gate`, so a tracer can attach."""
 
     def __init__(
-        self, folders: Folders, jobs: Sequence[Job], outputs: str, gated: bool = False
+        self, folders: FolderPool, jobs: Sequence[Job], outputs: str, gated: bool = False
     ) -> None:
         self._folders, self.folder = folders, folders.borrow()
-        self._patience, self._hung = PATIENCE + len(jobs) - 1, False
+        self._timeout, self._hung = TIMEOUT + len(jobs) - 1, False
         gate = ["/bin/sh", "-c", 'read x && exec "$@"', "sh"] if gated else []
         command = gate + self.folder.prepare(jobs, outputs)
         executable = folders.installation.executable
@@ -62,7 +62,7 @@ class Process:
             gate.write(b"\n")
 
     def next_status(self) -> int:
-        """Of a traced process, when it next stops or ends."""
+        """Wait until a traced process next stops or ends, and return its status."""
         if (status := self._poll()) is None:
             with self._watched():
                 status = os.waitpid(self.pid, 0)[1]
@@ -71,28 +71,27 @@ class Process:
         return status
 
     def wait(self) -> None:
-        """For its end, which must be a success."""
+        """Wait for the process to end, and raise a `DSSATError` unless it succeeded."""
         with self._watched():
             code = self._child.wait()
         if self._hung:
-            raise DSSATError(f"DSSAT hung, and was stopped after {self._patience} seconds.")
-        if shutil.disk_usage(self.folder.path).free < LEAST_ROOM:  # DSSAT would not say
-            raise DSSATError(
-                f"DSSAT has no space left in {self.folder.path.parent}. Free some, or set TMPDIR."
-            )
+            raise DSSATError(f"DSSAT hung, and was stopped after {self._timeout} seconds.")
+        if shutil.disk_usage(self.folder.path).free < MIN_FREE_BYTES:  # DSSAT would not say
+            place = self.folder.path.parent
+            raise DSSATError(f"DSSAT has no space left in {place}. Free some, or set TMPDIR.")
         if code < 0:
             raise self.failure(f"was ended by a signal ({signal.strsignal(-code)})")
         if code > 0:
             raise self.failure(f"failed with status {code}")
 
     def check_warnings(self) -> None:
-        """After a fault in the weather, DSSAT cuts the season short and exits with 0."""
+        """Raise for a fault in the weather, after which DSSAT stops early and exits with 0."""
         warnings = "\n".join(self.folder.lines("WARNING.OUT"))
         if fault := re.search(r"YEAR DOY = .*\n((?:.+\n)*?) *Simulation will end", warnings):
             raise DSSATError(f"DSSAT gave up the season: {' '.join(fault[1].split())}")
 
     def failure(self, what: str) -> DSSATError:
-        """With what DSSAT printed."""
+        """Return an error that says `what` DSSAT did, with what it printed."""
         lines = [line for line in self.folder.lines(SCREEN) if not _CHATTER.search(line)]
         said = " ".join(" ".join(lines).replace("\a", "").split())[:400]
         said = re.sub(r"SITE\d+\.MZX", lambda _: self._folders.site.experiment.name, said)
@@ -105,23 +104,23 @@ class Process:
             self._end()
             self._folders.give_back(self.folder)
 
-    def give_up(self) -> None:
+    def time_out(self) -> None:
         self._hung = True
         _kill(self._child)
 
     def _poll(self) -> int | None:
-        """Waking a core takes a good part of DSSAT's day, so stay up while nobody else wants it."""
+        """Spin while no other task wants the core, as waking one takes much of a DSSAT day."""
         began = time.perf_counter()
         while not (found := os.waitpid(self.pid, os.WNOHANG))[0]:
             offered = time.perf_counter()
             os.sched_yield()
-            if time.perf_counter() - offered > UNWANTED or offered - began > LONGEST_POLL:
+            if time.perf_counter() - offered > IDLE_YIELD or offered - began > LONGEST_POLL:
                 return None
         return found[1]
 
     @contextmanager
     def _watched(self) -> Iterator[None]:
-        _awaited[self] = iter(range(self._patience))
+        _awaited[self] = iter(range(self._timeout))
         try:
             yield
         finally:
@@ -145,7 +144,7 @@ def _end(child: "subprocess.Popen[bytes]") -> None:
 
 @cache
 def _start_watchdog(pid: int) -> None:
-    """One for each `pid`, since a fork has none of its parent's threads."""
+    """Start one thread for each `pid`, since a fork has none of its parent's threads."""
     _awaited.clear()
     threading.Thread(target=_watch, name="DSSAT watchdog", daemon=True).start()
 
@@ -155,4 +154,4 @@ def _watch() -> None:
         time.sleep(1)
         for process, wait in _awaited.copy().items():
             if next(wait, None) is None:
-                process.give_up()
+                process.time_out()

@@ -1,18 +1,18 @@
-"""Stepping any DSSAT anywhere: run the whole season again whenever the schedule changes."""
+"""Step any DSSAT anywhere, by running the whole season again whenever the schedule changes."""
 
 import os
 from contextlib import closing
 
-from maple_gym.envs.crop.engines.folders import Folders
+from maple_gym.envs.crop.engines.folders import FolderPool
 from maple_gym.envs.crop.engines.outputs import DAILY, State, daily_states
 from maple_gym.envs.crop.engines.process import Process
 from maple_gym.envs.crop.schedule import Schedule
 
 
 class ReplayedRun:
-    """Implements `Run`. Its figures have the few digits of DSSAT's output files."""
+    """A replayed `Run` gives figures with the few digits of DSSAT's output files."""
 
-    def __init__(self, folders: Folders, season: int, schedule: Schedule) -> None:
+    def __init__(self, folders: FolderPool, season: int, schedule: Schedule) -> None:
         self._folders, self._season, self._day = folders, season, 0
         self._owner = os.getpid()
         self._process: Process | None = None
@@ -34,7 +34,7 @@ class ReplayedRun:
                     process.check_warnings()  # or else a shortfall is told when its day comes
         return dict(self._states[self._day]), self._day == len(self._states) - 1
 
-    def is_at_hand(self) -> bool:
+    def is_steppable(self) -> bool:
         return self._owner == os.getpid()
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""Where an executable keeps its functions, and the variables that Fortran's SAVE makes static."""
+"""Find an executable's functions, and the variables that Fortran's SAVE makes static."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -13,7 +13,7 @@ _OBJECT, _FUNCTION, _FILE = 1, 2, 4
 
 
 class CannotPauseError(Exception):
-    """Its message is the reason."""
+    """DSSAT cannot be paused here, for the reason that the message gives."""
 
 
 class Symbols:

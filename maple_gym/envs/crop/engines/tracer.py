@@ -1,4 +1,4 @@
-"""What a debugger does, on Linux x86-64: hold a child at a breakpoint, and use its memory."""
+"""Hold a child at a breakpoint and use its memory, as a debugger does on Linux x86-64."""
 
 import ctypes
 import os
@@ -23,24 +23,24 @@ PUSHES = {b"AW": 0, b"AV": 1, b"AU": 2, b"AT": 3, b"U": 4, b"S": 5}
 LANDING_PAD = b"\xf3\x0f\x1e\xfa"  # endbr64, which some compilers put before that
 
 
-class Pieces:
-    """Of a child's memory, each an address and a size, to be read or written in one call."""
+class Regions:
+    """Regions of a child's memory, each an address and a size, are read or written in one call."""
 
-    def __init__(self, pieces: Sequence[tuple[int, int]]) -> None:
-        self.buffer = ctypes.create_string_buffer(sum(size for _, size in pieces))
+    def __init__(self, regions: Sequence[tuple[int, int]]) -> None:
+        self.buffer = ctypes.create_string_buffer(sum(size for _, size in regions))
         self._here = (c_ulong * 2)(addressof(self.buffer), len(self.buffer))
-        self._there = (c_ulong * (2 * len(pieces)))(*(part for piece in pieces for part in piece))
-        self.arguments = (addressof(self._here), 1, addressof(self._there), len(pieces), 0)
+        self._there = (c_ulong * (2 * len(regions)))(*(part for one in regions for part in one))
+        self.arguments = (addressof(self._here), 1, addressof(self._there), len(regions), 0)
 
 
 class Tracee:
-    """Only the thread that made it may use it, and the child dies with that thread.
+    """A tracee may be used only by the thread that made it, and the child dies with that thread.
 
     A call on a child that has been killed raises `ProcessLookupError`.
     """
 
     def __init__(self, process: Process, executable: Path) -> None:
-        """`process` is gated. It is left stopped before its first instruction."""
+        """Attach to a gated `process`, and leave it stopped before its first instruction."""
         self._process, self._pid, self._libc = process, process.pid, _libc()
         self.registers = (c_ulong * REGISTER_COUNT)()
         self._breakpoint: tuple[int, bytes] | None = None  # and the code that it covers
@@ -54,7 +54,7 @@ class Tracee:
             self.resume()  # the exec of the shell itself
 
     def break_at(self, function: int) -> None:
-        """In place of the breakpoint before."""
+        """Move the one breakpoint to the start of this function."""
         self.clear_breakpoint()
         address = function + len(LANDING_PAD) * self._peek(function).startswith(LANDING_PAD)
         code = self._peek(address)
@@ -72,7 +72,7 @@ class Tracee:
         self._ptrace(CONTINUE, 0, 0)
 
     def wait(self) -> bool:
-        """True at the breakpoint, False once the child has ended.
+        """Wait, and return True at the breakpoint or False once the child has ended.
 
         The push that the breakpoint covers is done for the child. To restore it and step over it
         would take a second stop.
@@ -90,18 +90,18 @@ class Tracee:
         self._ptrace(SET_REGISTERS, 0, addressof(registers))
         return True
 
-    def read(self, pieces: Pieces) -> bytes:
-        if self._libc.process_vm_readv(self._pid, *pieces.arguments) != len(pieces.buffer):
+    def read(self, regions: Regions) -> bytes:
+        if self._libc.process_vm_readv(self._pid, *regions.arguments) != len(regions.buffer):
             raise _last_error()
-        return pieces.buffer.raw
+        return regions.buffer.raw
 
-    def write(self, pieces: Pieces, content: bytes) -> None:
-        pieces.buffer.raw = content
-        if self._libc.process_vm_writev(self._pid, *pieces.arguments) != len(content):
+    def write(self, regions: Regions, content: bytes) -> None:
+        regions.buffer.raw = content
+        if self._libc.process_vm_writev(self._pid, *regions.arguments) != len(content):
             raise _last_error()
 
     def _next_trap(self) -> bool:
-        """Other signals are passed on, but for one that would stop the child for good."""
+        """Wait for a trap, passing on every other signal that would not stop the child for good."""
         while os.WIFSTOPPED(status := self._process.next_status()):
             sent, event = os.WSTOPSIG(status), status >> 16
             if sent == signal.SIGTRAP and event in (0, EXEC_EVENT):
@@ -110,7 +110,7 @@ class Tracee:
         return False
 
     def _peek(self, address: int) -> bytes:
-        return self.read(Pieces([(address, 8)]))
+        return self.read(Regions([(address, 8)]))
 
     def _poke(self, address: int, word: bytes) -> None:
         self._ptrace(POKE, address, int.from_bytes(word, "little"))
@@ -123,12 +123,9 @@ class Tracee:
 @cache
 def _libc() -> Any:
     libc = ctypes.CDLL(None, use_errno=True)
-    for function, count in (
-        (libc.ptrace, 4),
-        (libc.process_vm_readv, 6),
-        (libc.process_vm_writev, 6),
-    ):
-        function.argtypes, function.restype = [c_ulong] * count, c_long
+    libc.ptrace.argtypes, libc.ptrace.restype = [c_ulong] * 4, c_long
+    for function in (libc.process_vm_readv, libc.process_vm_writev):
+        function.argtypes, function.restype = [c_ulong] * 6, c_long
     return libc
 
 

@@ -1,1 +1,1 @@
-"""From a user's files, or the default site's figures, to the files that DSSAT reads."""
+"""These modules turn a user's files, or the default site's figures, into DSSAT's inputs."""

@@ -1,4 +1,4 @@
-"""The soil and the cultivar, each one entry of a file that may list many."""
+"""Choose the soil and the cultivar, each one entry of a file that may list many."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,12 +8,12 @@ from maple_gym.envs.crop.inputs import gainesville
 from maple_gym.envs.crop.inputs.text import find_beside, is_data, read_lines
 
 MODEL = "MZCER048"
-MOST_LISTED = 8
+MAX_LISTED = 8
 Files = dict[str, str]  # each one's text, by the name that DSSAT looks for
 
 
 def soil(given: str | None, code: str | None, usual: str, filex: Path | None) -> tuple[str, Files]:
-    """The profile's code, and a file that holds it alone."""
+    """Return the soil profile's code, and a file that holds that profile alone."""
     wanted = (code or usual).upper()
     names = ("SOIL.SOL", f"{wanted[:2]}.SOL")
     paths = [Path(given)] if given else find_beside(filex, names, "Soil")
@@ -22,14 +22,14 @@ def soil(given: str | None, code: str | None, usual: str, filex: Path | None) ->
     lines = [line for path in paths for line in read_lines(path, "soil")]
     profiles = _profiles(lines if paths else gainesville.SOIL.splitlines())
     source = " or ".join(path.name for path in paths) or "The default site"
-    chosen = _chosen(source, list(profiles), "soil", code, usual, any_will_do=bool(given))
+    chosen = _chosen(source, list(profiles), "soil", code, usual, is_users=bool(given))
     return chosen, {"SOIL.SOL": "\n".join(["*SOILS", "", *profiles[chosen], ""])}
 
 
 def cultivar(
     given: str | None, code: str | None, usual: str, filex: Path | None, installed: Path
 ) -> tuple[str, Files]:
-    """The cultivar's code, and CERES-Maize's three files: the user's where there are any."""
+    """Return the cultivar's code, and CERES-Maize's three files: the user's, if there are any."""
     paths = {}
     for name in (f"{MODEL}.CUL", f"{MODEL}.ECO", f"{MODEL}.SPE"):
         near = (Path(given) if given else None, filex)
@@ -39,11 +39,10 @@ def cultivar(
     lines = {name: read_lines(path, "cultivar") for name, path in paths.items()}
     title = next((line for line in lines[f"{MODEL}.CUL"] if line[:1] in ("*", "$")), "")
     if "MAIZE" not in title.upper() or "IXIM" in title.upper() or "MZIXM" in title.upper():
-        raise InputError(
-            f"{listing.name} is not a CERES-Maize cultivar file: it begins {title!r:.60}."
-        )
+        fault = f"it begins {title!r:.60}"
+        raise InputError(f"{listing.name} is not a CERES-Maize cultivar file: {fault}.")
     codes = [line[:6].upper() for line in lines[f"{MODEL}.CUL"] if is_data(line)]
-    chosen = _chosen(listing.name, codes, "cultivar", code, usual, any_will_do=bool(given))
+    chosen = _chosen(listing.name, codes, "cultivar", code, usual, is_users=bool(given))
     return chosen, {name: "\n".join([*text, ""]) for name, text in lines.items()}
 
 
@@ -60,15 +59,15 @@ def _profiles(lines: Sequence[str]) -> dict[str, list[str]]:
 
 
 def _chosen(
-    source: str, codes: Sequence[str], kind: str, code: str | None, usual: str, any_will_do: bool
+    source: str, codes: Sequence[str], kind: str, code: str | None, usual: str, is_users: bool
 ) -> str:
-    """The one asked for, or the experiment's, or the only one in a file that the user named."""
+    """Return the code asked for, or the experiment's, or the only one in the user's own file."""
     wanted = (code or usual).strip().upper()
     if wanted in codes:
         return wanted
     if not codes:
         raise InputError(f"{source} is not a DSSAT {kind} file: it lists no {kind}.")
-    if any_will_do and code is None and len(codes) == 1:
+    if is_users and code is None and len(codes) == 1:
         return codes[0]
-    listed = ", ".join(codes[:MOST_LISTED]) + ", ..." * (len(codes) > MOST_LISTED)
+    listed = ", ".join(codes[:MAX_LISTED]) + ", ..." * (len(codes) > MAX_LISTED)
     raise InputError(f"{source} has no {kind} {wanted}. Set {kind}_id to one of: {listed}.")

@@ -1,4 +1,4 @@
-"""One treatment of a FileX. DSSAT reads by column, so it is edited in place, never rebuilt."""
+"""Edit one treatment of a FileX in place, never rebuilding it, since DSSAT reads by column."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -49,16 +49,12 @@ CELLS = {
 
 @dataclass(frozen=True)
 class Experiment:
-    """`experiment["WTHER"]` is a cell of the chosen treatment.
-
-    Attributes:
-        rows: By factor, which of the `lines` belong to the treatment.
-    """
+    """An experiment is a FileX with one treatment chosen. `experiment["WTHER"]` is a cell of it."""
 
     name: str
     lines: tuple[str, ...]
     treatment: int
-    rows: Mapping[str, Sequence[int]] = field(compare=False)
+    rows: Mapping[str, Sequence[int]] = field(compare=False)  # the treatment's lines, by factor
 
     @classmethod
     def of(cls, name: str, lines: Sequence[str], treatment: int | str | None) -> "Experiment":
@@ -69,9 +65,8 @@ class Experiment:
             if is_data(line) and line[:3].strip().isdecimal():
                 levels[title, int(line[:3])].append(index)
         treatments = {number: rows for (title, number), rows in levels.items() if title == "*TREAT"}
-        number = _chosen(
-            name, {n: lines[rows[0]][9:34].strip() for n, rows in treatments.items()}, treatment
-        )
+        names = {number: lines[rows[0]][9:34].strip() for number, rows in treatments.items()}
+        number = _chosen(name, names, treatment)
         if len(treatments[number]) > 1:
             raise InputError(f"Treatment {number} of {name} is a rotation. Give one maize season.")
         whole = cls(name, tuple(lines), number, {"TR": treatments[number]})
@@ -94,7 +89,7 @@ class Experiment:
         return replace(self, lines=tuple(lines))
 
     def without(self, factor: str) -> "Experiment":
-        """Its section becomes comments, so that DSSAT's messages keep their line numbers."""
+        """Turn a factor's section into comments, so that DSSAT's messages keep their lines."""
         titled = zip(_titles(self.lines), self.lines, strict=True)
         lines = ("!" if title == SECTIONS[factor] else line for title, line in titled)
         return replace(self, lines=tuple(lines))
@@ -118,14 +113,14 @@ class Experiment:
 
 
 def dssat_date(number: int) -> date:
-    """From YYYYDDD, or from YYDDD, which DSSAT takes to lie between 1936 and 2035."""
+    """Parse YYYYDDD, or YYDDD, which DSSAT takes to lie between 1936 and 2035."""
     year, day = divmod(number, 1000)
     year += 2000 if year <= 35 else 1900 if year < 100 else 0
     return date(year, 1, 1) + timedelta(day - 1)
 
 
 def _titles(lines: Sequence[str]) -> list[str]:
-    """For each line, the start of its section's."""
+    """Return, for each line, the first six characters of its section's title."""
     titles = [""]
     for line in lines:
         titles.append(line[:6].upper() if line.startswith("*") else titles[-1])

@@ -1,4 +1,4 @@
-"""gym-DSSAT's default site: maize on a fine sand in Gainesville, Florida.
+"""gym-DSSAT's default site grows maize on a fine sand in Gainesville, Florida.
 
 The figures are those of the 1982 experiment UFGA8201 by Bennett, Zur, Hammond and Jones (its first
 treatment), of the soil profile IBMZ910014 and of the station UFGA (1958–2007), as published with

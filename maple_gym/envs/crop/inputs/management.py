@@ -1,6 +1,6 @@
-"""The fertilizer and irrigation tables, in which the agent's rows replace the experiment's."""
+"""Write the fertilizer and irrigation tables, with the agent's rows for the experiment's."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -12,11 +12,13 @@ USUAL_FERTILIZER, USUAL_IRRIGATION = "FE001 AP001    10", "IR001"
 USUAL_EFFICIENCY = "    1   -99   -99   -99   -99   -99   -99 -99"
 WATERING = ("IR001", "IR002", "IR003", "IR004", "IR005", "IR006")  # others set tables and bunds
 _DATED, _AFTER_PLANTING, _NONE = "R", "D", "N"  # values of FERTI and IRRIG; the rest are automatic
+_FAMN, _IRVAL = slice(27, 32), slice(15, 20)  # the columns of a row's amount
+_DOSES = {"FERTI": ("fertilizer", _FAMN, "kg N/ha"), "IRRIG": ("irrigation", _IRVAL, "mm")}
 
 
 @dataclass(frozen=True)
 class Table:
-    """One of the two, with the agent's rows left open.
+    """A table is a FileX's fertilizer or irrigation section, with the agent's rows left open.
 
     Attributes:
         heading: The section's lines before its rows.
@@ -33,32 +35,29 @@ class Table:
     replaced: str
 
     def text(self, doses: Mapping[date, float]) -> str:
-        """By date, and within a day the agent's first."""
+        """Return the section with its rows by date, and within a day the agent's first."""
         ours = [(day, self.form + self.amount.format(dose)) for day, dose in doses.items()]
         rows = sorted([*ours, *self.kept], key=lambda row: row[0])
         return self.heading + "".join(f" 1 {day:%y%j} {rest}\n" for day, rest in rows)
 
 
 def fertilizer_table(experiment: Experiment) -> Table:
-    """The agent's nitrogen comes in the form of the first dose. Phosphorus and potassium stay."""
+    """Give the agent's nitrogen the form of the first dose, and keep phosphorus and potassium."""
     rows = [row.ljust(44) for row in _rows_in_use(experiment, "MF", "FERTI")]
-    doses = [row for row in rows if _amount(row[27:32]) > 0]
+    doses = [row for row in rows if _amount(row[_FAMN]) > 0]
     simulated = "Y" in (experiment["PHOSP"], experiment["POTAS"])
     others = [row for row in rows if simulated and max(map(_amount, (row[33:38], row[39:44]))) > 0]
-    form = doses[0][9:26] if doses else USUAL_FERTILIZER
     return Table(
         "*FERTILIZERS\n@F FDATE  FMCD  FACD  FDEP  FAMN  FAMP  FAMK  FAMC  FAMO  FOCD\n",
-        form,
+        doses[0][9:26] if doses else USUAL_FERTILIZER,
         " {:5.0f}     0     0     0     0   -99",
         _kept(experiment, "FERTI", [f"{row[:27]}    0{row[32:]}" for row in others]),
-        _in_words(
-            experiment, "FERTI", "fertilizer", doses, lambda row: f"{_amount(row[27:32]):g} kg N/ha"
-        ),
+        _in_words(experiment, "FERTI", doses),
     )
 
 
 def irrigation_table(experiment: Experiment) -> Table:
-    """The agent waters by the method of the first dose, and as efficiently."""
+    """Give the agent's water the method and the efficiency of the first dose."""
     efficiency, *rows = _rows_in_use(experiment, "MI", "IRRIG") or [f" 1 {USUAL_EFFICIENCY}"]
     doses = [row for row in rows if row[9:14].upper() in WATERING]
     return Table(
@@ -67,9 +66,7 @@ def irrigation_table(experiment: Experiment) -> Table:
         doses[0][9:14] if doses else USUAL_IRRIGATION,
         " {:5.1f}",
         _kept(experiment, "IRRIG", [row for row in rows if row not in doses]),
-        _in_words(
-            experiment, "IRRIG", "irrigation", doses, lambda row: f"{_amount(row[15:20]):g} mm"
-        ),
+        _in_words(experiment, "IRRIG", doses),
     )
 
 
@@ -87,11 +84,10 @@ def _kept(experiment: Experiment, switch: str, rows: Sequence[str]) -> tuple[tup
     return tuple((dssat_date(int(row[3:8])), row[9:]) for row in rows)
 
 
-def _in_words(
-    experiment: Experiment, switch: str, kind: str, rows: Sequence[str], dose: Callable[[str], str]
-) -> str:
+def _in_words(experiment: Experiment, switch: str, rows: Sequence[str]) -> str:
+    kind, amount, unit = _DOSES[switch]
     when = "{} days after planting" if experiment[switch] == _AFTER_PLANTING else "on {}"
-    listed = ", ".join(f"{dose(row)} {when.format(row[3:8].strip())}" for row in rows)
+    listed = ", ".join(f"{_amount(r[amount]):g} {unit} {when.format(r[3:8].strip())}" for r in rows)
     parts = [f"the {kind} rows ({listed})"] if rows else []
     if experiment[switch] not in (_DATED, _AFTER_PLANTING, _NONE):
         parts.append(f"the automatic {kind}")

@@ -1,4 +1,4 @@
-"""Measured weather, whatever file it came from, and each season's share of it."""
+"""Keep measured weather, whatever file it came from, and cut each season's share of it."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -26,12 +26,12 @@ _DAY = timedelta(1)
 
 @dataclass(frozen=True)
 class Stretch:
-    """The unbroken weather from one season's first day on.
+    """A stretch is the unbroken weather from one season's first day on.
 
     Attributes:
-        file: It in DSSAT's format.
+        file: That weather as the text of a .WTH file.
         shortfall: What the user is told if the season outlasts its `days`.
-        ends_record: Whether it stops because the record does.
+        ends_record: Whether the stretch stops because the record does.
     """
 
     year: int
@@ -43,7 +43,7 @@ class Stretch:
 
 @dataclass
 class Record:
-    """A day with a fault counts as missing, and is an error once a season needs it."""
+    """A record counts a faulty day as missing, which is an error once a season needs that day."""
 
     name: str
     station: Figures = field(default_factory=dict)
@@ -62,15 +62,15 @@ class Record:
             raise InputError(f"{where} gives {day} again, with other weather.")
 
     def years(self, start: date) -> list[int]:
-        """Those with any weather in the three months from the day of the year of `start`."""
-        starts = {(day - timedelta(start.timetuple().tm_yday - 1)) for day in self._dates}
+        """List the years with any weather in the three months from `start`'s day of the year."""
+        starts = {day - timedelta(start.timetuple().tm_yday - 1) for day in self.days | self.faults}
         return sorted({day.year for day in starts if day.month <= 3})
 
     def begins_after(self, day: date) -> bool:
-        return min(self._dates) > day
+        return min(self.days | self.faults) > day
 
     def climate(self) -> Figures:
-        """The mean and the range of the months' temperatures, which set the soil's."""
+        """Return the mean and the range of the months' temperatures (°C), which set the soil's."""
         months = defaultdict(list)
         for day, figures in self.days.items():
             months[day.month].append((figures["TMAX"] + figures["TMIN"]) / 2)
@@ -78,56 +78,44 @@ class Record:
         return {"TAV": fmean(means), "AMP": max(means) - min(means)}
 
     def stretch(self, year: int, start: date) -> Stretch:
-        """The file takes the experiment's dates, so that nothing else need move."""
+        """Cut out one year's season under the experiment's dates, so that nothing else moves."""
         first = in_year(start, year)
         days = (first + k * _DAY for k in range(LONGEST_SEASON))
         rows = [self.days[day] for day in takewhile(lambda day: day in self.days, days)]
         lacking = first + len(rows) * _DAY
-        ends = lacking not in self.faults and not any(
-            lacking + k * _DAY in self.days for k in range(366)
-        )
-        cause = self.faults.get(lacking) or (
-            f"{self.name} ends on {lacking - _DAY}"
-            if ends and rows
-            else f"{self.name} lacks that day"
-        )
+        resumes = any(lacking + k * _DAY in self.days for k in range(366))
+        ends = not (resumes or lacking in self.faults)
+        gap = f"ends on {lacking - _DAY}" if ends and rows else "lacks that day"
+        cause = self.faults.get(lacking, f"{self.name} {gap}")
         shortfall = f"The season of {year} needs the weather of {lacking}, but {cause}."
         if not rows:
             raise InputError(shortfall)
         eve = self.days.get(first - _DAY, rows[0])
         return Stretch(year, len(rows), self._file(start, eve, rows), shortfall, ends)
 
-    @property
-    def _dates(self) -> list[date]:
-        return [*self.days, *self.faults]
-
     def _file(self, start: date, eve: Figures, rows: list[Figures]) -> str:
         names = [*NEEDED, *(name for name in OPTIONAL if any(name in row for row in rows))]
         # DSSAT gives a FileX's two-digit years the century that puts them after the first row.
-        dated = [
-            (start - 7305 * _DAY, eve),
-            *((start + k * _DAY, row) for k, row in enumerate([eve, *rows], -1)),
-        ]
+        dated = [(-7305, eve), *enumerate([eve, *rows], -1)]  # by days from the start
         lines = [
             "$WEATHER",
             "@ INSI" + "".join(f"{name:>9}" for name in STATION),
             "  SITE" + "".join(f"{self.station.get(name, MISSING):9.3f}" for name in STATION),
             "@  DATE" + "".join(f"{name:>9}" for name in names),
-            *(
-                f"{day:%Y%j}" + "".join(f"{row.get(name, MISSING):9.3f}" for name in names)
-                for day, row in dated
-            ),
         ]
+        for offset, row in dated:
+            figures = "".join(f"{row.get(name, MISSING):9.3f}" for name in names)
+            lines.append(f"{start + offset * _DAY:%Y%j}{figures}")
         return "\n".join([*lines, ""])
 
 
 def in_year(day: date, year: int) -> date:
-    """The same day of the year."""
+    """Return the date in `year` that has the same day of the year."""
     return date(year, 1, 1) + (day - date(day.year, 1, 1))
 
 
 def number_in(cell: str) -> float | None:
-    """None for what stands for a missing value: a blank, a word, -99 or -999."""
+    """Parse a number, or return None for a missing value: a blank, a word, -99 or -999."""
     try:
         value = float(cell)
     except ValueError:
@@ -136,9 +124,7 @@ def number_in(cell: str) -> float | None:
 
 
 def _figures(cells: Mapping[str, str]) -> Figures:
-    figures = {
-        name: value for name, cell in cells.items() if (value := number_in(cell)) is not None
-    }
+    figures = {name: x for name, cell in cells.items() if (x := number_in(cell)) is not None}
     for name, (least, most, unit) in NEEDED.items():
         if name not in figures:
             raise ValueError(f"{cells.get(name, '')!r:.20} for {name.lower()}")

@@ -1,7 +1,6 @@
-"""Everything that DSSAT is told of a place, and the FileX for one season there."""
+"""Gather all that DSSAT is told of a place, and write the FileX for one season there."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cached_property
@@ -19,18 +18,20 @@ from maple_gym.envs.crop.schedule import Schedule
 
 
 class WeatherEndsError(InputError):
-    pass
+    """A season has outlasted its measured weather."""
 
 
 @dataclass(frozen=True)
 class Site:
-    """A season is a year of measured weather, or else a seed of DSSAT's generator.
+    """A site is a place and its seasons: years of measured weather, or the generator's seeds.
+
+    A study saves a hash of the `repr`, so renaming a field or a part's class makes runs stale.
 
     Attributes:
-        files: The name and text of each that every season needs.
-        fertilizer, irrigation: Where they are the agent's.
-        window: Where the agent plants, the days on which it may.
-        notes: What the user should know of how their files were taken.
+        files: The name and text of each file that every season needs.
+        fertilizer, irrigation: The management tables, where they are the agent's.
+        window: The days on which the agent may plant, where that is its choice.
+        notes: What the user should know of how their files were interpreted.
         filed: A user's experiment, with its own management still in it.
     """
 
@@ -44,7 +45,7 @@ class Site:
     filed: Experiment | None
 
     def as_filed(self) -> "Site | None":
-        """With nothing left to the agent, if it is a user's."""
+        """Return the site under the user's own management, or None if they gave no FileX."""
         if self.filed is None:
             return None
         return replace(self, experiment=self.filed, fertilizer=None, irrigation=None, window=None)
@@ -55,16 +56,16 @@ class Site:
 
     @cached_property
     def yrdoys(self) -> list[int]:
-        """Each day's date as YYYYDDD."""
+        """Return each day's date as YYYYDDD."""
         return [int(f"{self.date_of(day):%Y%j}") for day in range(LONGEST_SEASON + 2)]
 
     def date_of(self, day: int, season: int | None = None) -> date:
-        """In the experiment's year, as DSSAT has it, or in that of a measured season."""
+        """Return a day's date in the experiment's year, or in that of a measured `season`."""
         start = self.weather.start
         return (in_year(start, season) if season in self.measured else start) + timedelta(day)
 
     def planting_day(self, schedule: Schedule) -> int | None:
-        """Where it is the agent's."""
+        """Return the day of planting, or None where that is not the agent's choice."""
         if not self.window:
             return None
         return schedule.planting if schedule.planting in self.window else self.window[-1]
@@ -73,44 +74,36 @@ class Site:
         return self.measured[season].days if self.measured else LONGEST_SEASON
 
     def check_weather(self, season: int, days: int) -> None:
-        """DSSAT would end the season where the weather does, and call that a success."""
+        """Refuse a season that outlasts its weather, which DSSAT would cut short in silence."""
         if days > LONGEST_SEASON:
             raise InputError(f"The season is over the limit of {LONGEST_SEASON} days.")
         if days > self.days_of_weather(season):
             raise WeatherEndsError(self.measured[season].shortfall)
 
     def weather_file(self, season: int) -> tuple[str, str]:
-        """Its name and text. The name's last two digits say that no other file follows."""
+        """Return the file's name and text. The name's last digits say that no other follows."""
         if season in self.measured:
             return f"{season:04}{self.weather.start:%y}03.WTH", self.measured[season].file
         return "SITE.CLI", self.weather.climate
 
     def filex(self, season: int, schedule: Schedule, outputs: str) -> str:
-        cells: dict[str, str | int] = {
-            "OUTPUTS": outputs,
-            "WSTA": self.weather_file(season)[0].partition(".")[0],
-            "RSEED": season,
-        }
+        station = self.weather_file(season)[0].partition(".")[0]
+        cells: dict[str, str | int] = {"OUTPUTS": outputs, "WSTA": station, "RSEED": season}
         if (day := self.planting_day(schedule)) is not None:
             cells["PFRST"] = cells["PLAST"] = f"{self.date_of(day):%y%j}"  # it plants on the last
         if not (schedule.fertilized or self.fertilizer):
             cells["FERTI"] = "N"
         tables = []
-        for factor, table, doses in (
-            ("MI", self.irrigation, schedule.amir),
-            ("MF", self.fertilizer, schedule.anfer),
-        ):
+        managed = ("MI", self.irrigation, schedule.amir), ("MF", self.fertilizer, schedule.anfer)
+        for factor, table, doses in managed:
             if table:
                 cells[factor] = int(bool(doses or table.kept))
-                tables.append(table.text(self._dated(doses)))
+                tables.append(table.text({self.date_of(day): x for day, x in doses.items()}))
         return "\n".join([*self.experiment.edited(**cells).lines, "", *tables])
-
-    def _dated(self, doses: Mapping[int, float]) -> dict[date, float]:
-        return {self.date_of(day): amount for day, amount in doses.items()}
 
 
 def site_for(options: Options, data: Path) -> Site:
-    """`data` is the folder of DSSAT's own files."""
+    """Read the files that the options name. `data` is the folder of DSSAT's own files."""
     filex = Path(options.experiment) if options.experiment else None
     lines = read_lines(filex, "experiment") if filex else gainesville.EXPERIMENT.splitlines()
     own = Experiment.of(filex.name if filex else "the default site", lines, options.treatment)
@@ -157,9 +150,8 @@ def _check_maize(experiment: Experiment, data: Path) -> None:
         called = f"{known[1].lower()} ({crop})" if known else f"the crop {crop!r}"
         raise InputError(f"{name} grows {called}. DSSATCrop-v0 simulates maize (MZ) only.")
     if (model := experiment["SMODEL"]).startswith(("MZIXM", "SALUS")):
-        raise InputError(
-            f"{name} asks for the model {model}. Set SMODEL to MZCER, for CERES-Maize."
-        )
+        remedy = "Set SMODEL to MZCER, for CERES-Maize."
+        raise InputError(f"{name} asks for the model {model}. {remedy}")
     for switch in ("WATER", "NITRO"):
         if experiment[switch] != "Y":
             raise InputError(f"The concepts need water and nitrogen. Set {switch} to Y in {name}.")
@@ -168,10 +160,8 @@ def _check_maize(experiment: Experiment, data: Path) -> None:
 def _window(experiment: Experiment, start: date, chosen: bool | tuple[int, int]) -> range | None:
     if chosen is False:
         return None
-    if chosen is True:
-        days = [experiment.date_in(cell).timetuple().tm_yday for cell in ("PFRST", "PLAST")]
-    else:
-        days = list(chosen)
+    dates = (experiment.date_in(cell) for cell in ("PFRST", "PLAST"))
+    days = [day.timetuple().tm_yday for day in dates] if chosen is True else chosen
     begin = start.timetuple().tm_yday
     year = (in_year(start, start.year + 1) - start).days
     first, last = ((day - begin) % year for day in days)

@@ -1,4 +1,4 @@
-"""Where a site's weather comes from: a climate to generate it from, or years of measurements."""
+"""Find a site's weather: a climate to generate it from, or years of measurements."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ DSSAT_SUFFIXES = (".WTH", ".WTG")
 
 @dataclass(frozen=True)
 class Weather:
-    """Either a `climate` or what was `measured`.
+    """A site's weather is either generated from a `climate`, or `measured`.
 
     Attributes:
         method: The FileX's WTHER: M for measured, or the generator, W (WGEN) or S (SIMMETEO).
@@ -42,9 +42,8 @@ def weather_for(experiment: Experiment, filex: Path | None, options: Options) ->
         return _generated(experiment, start, _own_climate(experiment, filex))
     if given is None:
         return _own_season(experiment, filex, start)
-    paths = [
-        path for name in ([given] if isinstance(given, str) else given) for path in _files(name)
-    ]
+    names = [given] if isinstance(given, str) else given
+    paths = [path for name in names for path in _files(name)]
     if [path.suffix.upper() for path in paths] == [".CLI"]:
         return _generated(experiment, start, read_lines(paths[0], "climate"))
     record, notes = _record(paths), []
@@ -80,15 +79,13 @@ def _own_season(experiment: Experiment, filex: Path | None, start: date) -> Weat
         raise InputError(f"{name} is not beside {experiment.name}. Name a file as weather.")
     record = _record(paths)
     # Four-digit years in the weather decide the experiment's century.
-    year = next(
-        (year for year in record.years(start) if year % 100 == start.year % 100), start.year
-    )
+    year = next((y for y in record.years(start) if y % 100 == start.year % 100), start.year)
     start = in_year(start, year)
     return Weather("M", start, measured=(record.stretch(year, start),))
 
 
 def _own_names(experiment: Experiment, start: date) -> list[str]:
-    """As DSSAT looks for them: this year's file, next year's, and one for all years."""
+    """List the files that DSSAT looks for: this year's, next year's, and one for all years."""
     station, suffix = experiment["WSTA"], ".WTG" if experiment["WTHER"] == "G" else ".WTH"
     this, following = (f"{station[:4]}{year % 100:02}01" for year in (start.year, start.year + 1))
     first = station if len(station) == 8 else this
@@ -109,13 +106,10 @@ def _own_climate(experiment: Experiment, filex: Path | None) -> list[str]:
 
 def _own_station(experiment: Experiment, filex: Path | None, start: date, csv: str) -> Figures:
     paths = _own_files(experiment, filex, start)
-    station = station_in(
-        read_lines(paths[0], "weather") if paths else _own_climate(experiment, filex)
-    )
-    if "LAT" not in station:
-        raise InputError(
-            f"{csv} does not say where it was measured. Set latitude, in degrees north."
-        )
+    lines = read_lines(paths[0], "weather") if paths else _own_climate(experiment, filex)
+    if "LAT" not in (station := station_in(lines)):
+        remedy = "Set latitude, in degrees north."
+        raise InputError(f"{csv} does not say where it was measured. {remedy}")
     return station
 
 

@@ -1,4 +1,4 @@
-"""DSSAT's weather (.WTH) and climate (.CLI) files."""
+"""Read DSSAT's weather (.WTH) and climate (.CLI) files."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -40,7 +40,7 @@ def station_in(lines: Sequence[str]) -> Figures:
 
 
 def _rows(lines: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each with its line number. A value ends under the end of its header, and may be blank."""
+    """Yield each row with its line number. A value ends under its header's end, or is blank."""
     names: list[str] = []
     ends = [0]
     for number, line in enumerate(lines, start=1):
@@ -52,7 +52,5 @@ def _rows(lines: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
             cells = line.split()
             if len(cells) != len(names):
                 cells = [line[ends[k] + 1 : ends[k + 1]].strip() for k in range(len(names))]
-            yield (
-                number,
-                {name: _FLAG.sub("", cell) for name, cell in zip(names, cells, strict=True)},
-            )
+            values = (_FLAG.sub("", cell) for cell in cells)
+            yield number, dict(zip(names, values, strict=True))

@@ -38,6 +38,8 @@ FORMS = {
     "backwards": csv(ROWS[::-1]),
     "power": "-BEGIN HEADER-\n-END HEADER-\n"
     + csv(ROWS, "YEAR,DOY,ALLSKY_SFC_SW_DWN,T2M_MAX,T2M_MIN,PRECTOTCORR", "%Y,%j"),
+    "footer": csv(ROWS, "year,doy,srad,tmax,tmin,rain", "%Y,%j") + "\nDownloaded in 2026",
+    "wrapped": csv(ROWS, "note,date,srad,tmax,tmin,rain", '"two\nlines",%Y-%m-%d'),
     "parts": csv(ROWS, "note,year,month,day,srad,tmax,tmin,rain", '"a, b",%Y,%m,%d'),
 }
 

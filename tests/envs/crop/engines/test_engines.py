@@ -156,7 +156,7 @@ def test_a_users_own_executable_is_paused_if_it_can_be_and_else_they_are_told_on
 def test_where_ptrace_is_refused_it_replays(monkeypatch):
     monkeypatch.setattr(tracer, "SEIZE", -1)  # a request that the kernel refuses
     monkeypatch.setattr(choice, "_obstacles", {})
-    monkeypatch.setattr(choice, "_told", set())
+    monkeypatch.setattr(choice, "_warned", set())
     with pytest.warns(MapleWarning, match="refuses ptrace"):
         assert gym.make(ID).unwrapped.engine == "replay"
 

@@ -72,7 +72,7 @@ def test_a_harmless_signal_changes_nothing(crop, sent):
 
 
 def test_a_hang_during_a_season_is_an_error(monkeypatch):
-    monkeypatch.setattr(process, "PATIENCE", 1)
+    monkeypatch.setattr(process, "TIMEOUT", 1)
     with gym.make(ID) as env:
         env.reset(seed=0)
         monkeypatch.setattr("maple_gym.envs.crop.engines.tracer.Tracee.resume", lambda self: None)
@@ -89,7 +89,7 @@ def test_a_hang_during_a_season_is_an_error(monkeypatch):
     ],
 )
 def test_an_executable_that_hangs_does_nothing_or_crashes(body, message, tmp_path, monkeypatch):
-    monkeypatch.setattr(process, "PATIENCE", 1)
+    monkeypatch.setattr(process, "TIMEOUT", 1)
     (script := tmp_path / "dssat").write_text(f"#!/bin/sh\n{body}\n")
     script.chmod(0o755)
     gc.collect()
