@@ -1,9 +1,9 @@
-"""Asking a language model."""
+"""Ask a language model what a person's words mean."""
 
 from typing import Any
 
 from maple_gym.core.errors import InputError
-from maple_gym.language.chat import LOCAL, ChatModel
+from maple_gym.language.chat import LOCAL_PREFIXES, ChatModel
 from maple_gym.language.embeddings import embed
 from maple_gym.language.encoders import EncoderModel
 from maple_gym.language.hub import DEFAULT_MODEL, download
@@ -15,7 +15,7 @@ from maple_gym.language.interface import (
     Question,
     Reading,
 )
-from maple_gym.language.server import KNOWN
+from maple_gym.language.server import PROVIDERS
 
 __all__ = [
     "DEFAULT_MODEL",
@@ -50,7 +50,7 @@ def model_named(name: str | LanguageModel, **settings: Any) -> LanguageModel:
     """
     if not isinstance(name, str):
         return name
-    if name.startswith((*LOCAL, *(f"{maker}:" for maker in KNOWN))) or "://" in name:
+    if name.startswith((*LOCAL_PREFIXES, *(f"{one}:" for one in PROVIDERS))) or "://" in name:
         return ChatModel(name, **settings)
     if settings:
         raise InputError(f"{next(iter(settings))} is for a chat model, and {name!r} is not one.")

@@ -1,4 +1,4 @@
-"""A chat model, whose replies are checked, asked for again if need be, and kept."""
+"""Ask a chat model, validate its replies, ask again if need be, and cache them."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -20,12 +20,12 @@ from maple_gym.language.server import Server
 
 T = TypeVar("T")
 ATTEMPTS = 3  # at each sample
-LOCAL = ("chat:", "chat-4bit:")
+LOCAL_PREFIXES = ("chat:", "chat-4bit:")
 
 
 @dataclass(frozen=True)
 class ChatModel:
-    """Implements `LanguageModel`.
+    """A `LanguageModel` that prompts a chat model, on a server or in this process.
 
     Attributes:
         name: "openai:MODEL", "ollama:MODEL", "MODEL@URL" for any other server with OpenAI's
@@ -53,10 +53,10 @@ class ChatModel:
 
     @property
     def is_remote(self) -> bool:
-        return not self.name.startswith(LOCAL)
+        return not self.name.startswith(LOCAL_PREFIXES)
 
     def read(self, texts: Sequence[str], context: Context, ranges: bool = False) -> Reading:
-        parse = partial(_reading, names=[c.name for c in context.concepts], ranges=ranges)
+        parse = partial(_parse_reading, names=[c.name for c in context.concepts], ranges=ranges)
         readings = self._ask(prompts.for_weights(texts, context, ranges), parse, self.samples)
         rows = np.array([reading.weights for reading in readings])
         # Only the person's own words are passed on, so that a reply can put nothing on a screen.
@@ -65,7 +65,7 @@ class ChatModel:
 
     def answerable(self, question: Question, asked: Sequence[Precedent], context: Context) -> bool:
         prompt = prompts.for_oracle(question, asked, context)
-        return self._ask(prompt, prompts.Verdict.model_validate_json)[0].answerable
+        return self._ask(prompt, prompts.Answerability.model_validate_json)[0].answerable
 
     def degrees(self, statement: str, descriptions: Sequence[str]) -> Floats:
         asks = (prompts.for_degree(statement, description) for description in descriptions)
@@ -76,15 +76,15 @@ class ChatModel:
         return self._ask(prompt, prompts.Comparison.model_validate_json)[0].likelier
 
     def _ask(self, messages: Messages, parse: Callable[[str], T], samples: int = 1) -> list[T]:
-        """The samples that made sense, of which there is at least one."""
+        """Return the samples that could be parsed, or raise `UnavailableError` if none could."""
         results, faulty, fault = [], [], ""
         for sample in range(samples):
             for attempt in range(ATTEMPTS):
-                prompt = prompts.after_fault(messages, attempt, fault) if attempt else messages
+                prompt = prompts.for_retry(messages, attempt, fault) if attempt else messages
                 try:
-                    results.append(parse(_object_in(self._reply(prompt, sample))))
+                    results.append(parse(_extract_json(self._reply(prompt, sample))))
                     break
-                except _UnusableError as error:
+                except _UnusableReplyError as error:
                     fault = str(error)
                 except ValidationError as error:
                     fault = error.errors()[0]["msg"]
@@ -101,7 +101,7 @@ class ChatModel:
         )
 
     def _reply(self, messages: Messages, sample: int) -> str | None:
-        """Return None for one that was cut off. That is cached too, so that a rerun asks alike."""
+        """Return a reply, or None if it was cut off. Both are cached, so a rerun asks alike."""
         key = self._key(messages, sample)
         return cached_json("replies", key, partial(self._complete, messages, int(key[:8], 16)))
 
@@ -117,29 +117,29 @@ class ChatModel:
         return local.complete(model, kind == "chat-4bit", *request, seed)
 
     def _key(self, messages: Messages, sample: int) -> str:
-        """In JSON, which escapes alike in every version of Python."""
+        """Digest a request as JSON, which escapes alike in every version of Python."""
         settings = [self.name, float(self.temperature), self.max_tokens]
         return digest(json.dumps([*settings, messages, sample]))
 
 
-class _UnusableError(Exception):
+class _UnusableReplyError(Exception):
     pass
 
 
-def _object_in(reply: str | None) -> str:
-    """Models put thoughts, code fences and pleasantries around it."""
+def _extract_json(reply: str | None) -> str:
+    """Cut the JSON object out of any thoughts, code fences and pleasantries around it."""
     if reply is None or "<think>" in (answer := reply.rpartition("</think>")[2]):
-        raise _UnusableError("it was cut off before its end")
+        raise _UnusableReplyError("it was cut off before its end")
     if not 0 <= answer.find("{") < answer.rfind("}"):
-        raise _UnusableError("it holds no JSON object")
+        raise _UnusableReplyError("it holds no JSON object")
     return answer[answer.find("{") : answer.rfind("}") + 1]
 
 
-def _reading(text: str, names: Sequence[str], ranges: bool) -> Reading:
-    """Concepts that are left out count as 0."""
+def _parse_reading(text: str, names: Sequence[str], ranges: bool) -> Reading:
+    """Parse a reply's weights or ranges. A concept that it leaves out counts as 0."""
     reply = (prompts.Ranges if ranges else prompts.Weights).model_validate_json(text)
     if not reply.weights.keys() <= set(names):
-        raise _UnusableError("it names a concept that is not in the list")
+        raise _UnusableReplyError("it names a concept that is not in the list")
     rows = np.zeros((1 + ranges, len(names)))
     for name, value in reply.weights.items():
         rows[:, names.index(name)] = value

@@ -1,4 +1,4 @@
-"""Whether one sentence follows from another."""
+"""Judge whether one sentence follows from another, by natural language inference."""
 
 from functools import lru_cache
 from typing import Any
@@ -7,15 +7,15 @@ import numpy as np
 
 from maple_gym.core.arrays import Floats
 from maple_gym.core.errors import UnavailableError
-from maple_gym.language.hub import DEFAULT_MODEL, ENCODING, device, pretrained, within_memory
+from maple_gym.language.hub import DEFAULT_MODEL, ENCODING, device, memory_guard, pretrained
 
 
 @lru_cache(maxsize=4096)
 def log_odds(model_name: str, premise: str, *hypotheses: str) -> Floats:
-    """(hypotheses,) That each follows from the premise."""
+    """Return log p − log(1 − p) for each hypothesis, where p = P(the premise entails it)."""
     import torch
 
-    with within_memory(model_name):
+    with memory_guard(model_name):
         tokenizer, model, entailment = _load(model_name, device())
         pairs = tokenizer([premise] * len(hypotheses), list(hypotheses), **ENCODING)
         with torch.inference_mode():

@@ -1,4 +1,4 @@
-"""Models from the Hugging Face Hub or a folder."""
+"""Load models from the Hugging Face Hub or a folder, and choose their device."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -32,10 +32,10 @@ _best_device = cache(best_device)
 
 
 def pretrained(auto_class: str, name: str, **options: Any) -> Any:
-    """A saved preference names its model, so a name must never bring code with it."""
+    """Load a model or a tokenizer, but never its code, since a saved preference may name it."""
     import transformers
 
-    hooked = transformers.utils.logging.set_tqdm_hook(_no_bar)  # downloads keep their own
+    earlier_hook = transformers.utils.logging.set_tqdm_hook(_no_bar)  # downloads keep their own
     try:
         return getattr(transformers, auto_class).from_pretrained(
             name, revision=REVISIONS.get(name, "main"), trust_remote_code=False, **options
@@ -47,11 +47,11 @@ def pretrained(auto_class: str, name: str, **options: Any) -> Any:
             "comparisons alone."
         ) from error
     finally:
-        transformers.utils.logging.set_tqdm_hook(hooked)
+        transformers.utils.logging.set_tqdm_hook(earlier_hook)
 
 
-def identity(name: str) -> str:
-    """It changes with a pinned revision, and with the files of a model that is a folder."""
+def model_digest(name: str) -> str:
+    """Digest a model's name with its pinned revision, or with the files of its folder."""
     files = sorted(Path(name).iterdir()) if Path(name).is_dir() else []
     stamps = [(file.name, file.stat().st_size, file.stat().st_mtime) for file in files]
     return digest(name, REVISIONS.get(name), stamps)
@@ -71,7 +71,7 @@ def device() -> str:
     return _best_device() if _device.get() == "auto" else _device.get()
 
 
-def within_memory(name: str) -> AbstractContextManager[None]:
+def memory_guard(name: str) -> AbstractContextManager[None]:
     remedy = "Free some, name a smaller model, or hide the GPU with CUDA_VISIBLE_DEVICES=-1."
     return needing_memory(f"The language model {name!r}", remedy)
 

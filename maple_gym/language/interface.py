@@ -1,4 +1,4 @@
-"""What the learner needs of a language model."""
+"""Define what the learner needs of a language model."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, Protocol
@@ -11,7 +11,7 @@ Judgement = Literal["first", "second", "cannot tell"]
 
 
 class Context(NamedTuple):
-    """What a model is told besides the person's words."""
+    """A context is what a model is told besides the person's words."""
 
     setting: str
     concepts: Sequence[Concept]
@@ -19,7 +19,7 @@ class Context(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """What a model made of a person's words.
+    """A reading is what a model made of a person's words.
 
     Attributes:
         weights: (rows, concepts) From 0 to 1. Each row is one guess; of ranges, the first holds the
@@ -32,14 +32,14 @@ class Reading(NamedTuple):
 
 
 class Question(NamedTuple):
-    """A comparison, as an oracle sees it."""
+    """A question is a comparison of two trajectories, as an oracle sees it."""
 
     text: str
     gaps: Floats  # (concepts,) How far apart the two trajectories are, in scaled units.
 
 
 class Precedent(NamedTuple):
-    """A question that was asked."""
+    """A precedent is an earlier question, with what the person said was hard about it."""
 
     question: Question
     answered: bool
@@ -47,19 +47,19 @@ class Precedent(NamedTuple):
 
 
 class LanguageModel(Protocol):
-    """Each method raises `UnavailableError` if the model cannot be had or makes no sense."""
+    """A language model, whose methods raise `UnavailableError` if it fails or makes no sense."""
 
     @property
     def name(self) -> str: ...
 
     def read(self, texts: Sequence[str], context: Context, ranges: bool = False) -> Reading:
-        """The weights that one person means by these texts, or a range for each."""
+        """Return the weights that one person means by these texts, or a range for each."""
 
     def answerable(self, question: Question, asked: Sequence[Precedent], context: Context) -> bool:
-        """Whether the person who was `asked` those could answer this."""
+        """Predict whether the person can answer a question, from those that were `asked`."""
 
     def degrees(self, statement: str, descriptions: Sequence[str]) -> Floats:
-        """How true a statement is of each trajectory so described, from 0 to 1."""
+        """Rate how true a statement is of each trajectory so described, from 0 to 1."""
 
     def likelier(self, hint: str, first: str, second: str, background: str) -> Judgement:
-        """Which of two systems so described is likelier to be the one that the hint is about."""
+        """Say which of two systems so described is likelier to be the one that a hint is about."""

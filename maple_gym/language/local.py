@@ -1,4 +1,4 @@
-"""A chat model run in this process, on a GPU if there is one."""
+"""Run a chat model in this process, on a GPU if there is one."""
 
 from functools import lru_cache
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 from maple_gym.core.errors import UnavailableError, first_line, import_extra
 from maple_gym.core.system.devices import seeded
-from maple_gym.language.hub import device, pretrained, within_memory
+from maple_gym.language.hub import device, memory_guard, pretrained
 from maple_gym.language.prompts import Messages
 
 
@@ -18,8 +18,8 @@ def complete(
 
     PyTorch's random state is left as it was, so that asking changes no training run.
     """
-    with within_memory(name):
-        tokenizer, model = load(name, quantized, device())
+    with memory_guard(name):
+        tokenizer, model = _load(name, quantized, device())
     system, first, *rest = messages  # some chat templates refuse a system message
     turns = [first | {"content": f"{system['content']}\n\n{first['content']}"}, *rest]
     sampling = (
@@ -40,7 +40,7 @@ def complete(
 
 
 @lru_cache(maxsize=1)
-def load(name: str, quantized: bool, where: str) -> tuple[Any, Any]:
+def _load(name: str, quantized: bool, where: str) -> tuple[Any, Any]:
     from transformers import BitsAndBytesConfig
 
     tokenizer = pretrained("AutoTokenizer", name)

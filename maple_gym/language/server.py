@@ -1,4 +1,4 @@
-"""A chat model behind OpenAI's interface: theirs, Ollama, vLLM or any other."""
+"""Ask a chat model behind OpenAI's interface: OpenAI's own, Ollama, vLLM or any other."""
 
 import os
 import re
@@ -10,19 +10,12 @@ from maple_gym.core.errors import InputError, UnavailableError, first_line, root
 from maple_gym.language.prompts import Messages
 
 OPENAI = "https://api.openai.com/v1"
-KNOWN = {"openai": OPENAI, "ollama": "http://localhost:11434/v1"}
+PROVIDERS = {"openai": OPENAI, "ollama": "http://localhost:11434/v1"}
 ADDRESS = re.compile(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/[\w./%:~-]*)?", re.ASCII)
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 RETRIES = 2  # by the client, with back-off, of timeouts, lost connections, 408, 409, 429 and 5xx
 # The client adds headers from OPENAI_ORG_ID, OPENAI_CUSTOM_HEADERS and more. Others get only these.
-PLAIN_HEADERS = (
-    "host",
-    "accept",
-    "accept-encoding",
-    "content-type",
-    "content-length",
-    "user-agent",
-)
+HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
 CUT_OFF = ("length", "content_filter", "abort")  # values of `finish_reason`; the last is vLLM's
 
 _refusing_max_tokens: set["Server"] = set()
@@ -35,10 +28,10 @@ class Server:
 
     @classmethod
     def named(cls, name: str) -> Self:
-        """From "openai:MODEL", "ollama:MODEL" or "MODEL@URL". Errors never repeat an address."""
+        """Parse "openai:MODEL", "ollama:MODEL" or "MODEL@URL". Errors never repeat an address."""
         model, at, rest = name.partition("@http")
         maker, _, made = name.partition(":")
-        model, url = (model, f"http{rest}".rstrip("/")) if at else (made, KNOWN.get(maker, ""))
+        model, url = (model, f"http{rest}".rstrip("/")) if at else (made, PROVIDERS.get(maker, ""))
         if not (model and url):
             raise InputError(
                 "Name a chat model as openai:MODEL, ollama:MODEL, MODEL@http://HOST:PORT/v1, "
@@ -68,7 +61,7 @@ class Server:
             reply, is_whole = choice.message.content or "", choice.finish_reason not in CUT_OFF
         except openai.OpenAIError as error:
             lost = isinstance(error, openai.APIConnectionError)
-            cause = _without(key, root_cause(error) if lost else first_line(error))[:300]
+            cause = _redact(key, root_cause(error) if lost else first_line(error))[:300]
             # The cause is left behind, because a server may quote the key in it.
             raise UnavailableError(
                 f"{self.url} did not answer for {self.model!r} ({cause})."
@@ -77,10 +70,10 @@ class Server:
             raise UnavailableError(
                 f"{self.url} did not reply as OpenAI's interface does. Most addresses end in /v1."
             ) from None
-        return _without(key, str(reply)) if is_whole else None
+        return _redact(key, str(reply)) if is_whole else None
 
     def _completion(self, client: Any, request: dict[str, Any], max_tokens: int) -> Any:
-        """Name the limit as this server wants it.
+        """Request a completion, with the limit on tokens under the name that this server wants.
 
         Reasoning models refuse `max_tokens` and say so, whereas a server that does not know
         `max_completion_tokens` ignores it. So the old name goes first, except to OpenAI.
@@ -104,11 +97,11 @@ class Server:
         return key
 
     def _client(self, key: str, timeout: float) -> Any:
-        """It follows no redirect, and sends nothing for this machine through a proxy."""
+        """Make a client that follows no redirect, and uses no proxy to reach this machine."""
         import openai
 
         def keep_plain(request: Any) -> None:
-            for header in set(request.headers) - set(PLAIN_HEADERS):
+            for header in set(request.headers) - HEADERS:
                 del request.headers[header]
             if key:
                 request.headers["authorization"] = f"Bearer {key}"
@@ -127,5 +120,5 @@ class Server:
         )
 
 
-def _without(key: str, text: str) -> str:
+def _redact(key: str, text: str) -> str:
     return text.replace(key, "<key>") if key else text
