@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from joblib import cpu_count
@@ -12,26 +13,26 @@ from maple_gym.core.errors import InputError, check_count, import_extra
 from maple_gym.core.system.cache import in_turn
 from maple_gym.workflows.progress import ProgressDisplay
 from maple_gym.workflows.study.config import Study
-from maple_gym.workflows.study.inputs import Installed, changed_file
-from maple_gym.workflows.study.output.export import check_minari, export
+from maple_gym.workflows.study.inputs import changed_file, changed_library, installed_version
+from maple_gym.workflows.study.output.export import export, import_minari
 from maple_gym.workflows.study.output.report import write_csv, write_report
 from maple_gym.workflows.study.output.summary import Row, Section, rows_of, sections_of
 from maple_gym.workflows.study.planning import runs_of
 from maple_gym.workflows.study.runs import Outcome, Run
 from maple_gym.workflows.study.store import Store
-from maple_gym.workflows.study.workers import on_a_cluster, on_this_machine
+from maple_gym.workflows.study.workers import Finished, execute_locally, execute_on_cluster
 
 
 @dataclass(frozen=True)
 class Results:
-    """While runs are left to other shards, there are no rows and no sections.
+    """The results of a study, with no rows or sections while runs are `left` to other shards.
 
     Attributes:
         performed: How many runs this call did.
-        failed: How many of its share failed, or of all once none is left.
-        rows: Those of results.csv.
-        sections: Their interquartile means, for each environment and teacher.
-        datasets: The ids of those that were exported to Minari.
+        failed: How many of this shard's runs failed, or of all the runs once none is left.
+        rows: The rows of results.csv.
+        sections: The rows' interquartile means, for each environment and teacher.
+        datasets: The ids of the datasets that were exported to Minari.
     """
 
     study: Study
@@ -71,19 +72,21 @@ def bench(
     if scheduler is not None:
         import_extra("distributed", "dask")
     if minari:
-        check_minari()
+        import_minari()
     path, store, display = Path(study_file), Store(Path(out)), ProgressDisplay(quiet)
     study = Study.read(path)
     runs = runs_of(study, path.parent)
 
-    with store.claimed(path.name, f"shard-{index % count}-of-{count}" if count > 1 else ""):
+    with store.lock(path.name, f"shard-{index % count}-of-{count}" if count > 1 else ""):
         share = list({run.key: run for run in runs}.values())[index % count :: count]
         stored, reasons = _reusable(share, store)
         due = [run for run in share if run.key not in stored or stored[run.key].error]
         display.say(f"{len(share) - len(due)} of {len(share)} runs are stored.")
         for reason, number in reasons.items():
             display.say(f"{number} must be done again, because {reason}.")
-        fresh = _perform(due, store, jobs, scheduler, display) if due else {}
+        jobs = min(jobs or cpu_count(), max(len(due), 2))
+        finished = execute_on_cluster(due, scheduler) if scheduler else execute_locally(due, jobs)
+        fresh = _collect(finished, len(due), store, display) if due else {}
         stored |= fresh
         stored |= _reusable([run for run in runs if run.key not in stored], store)[0]
 
@@ -95,7 +98,7 @@ def bench(
         sections, failures = sections_of(rows), [pair for pair in done if pair[1].error]
         with in_turn(store.path / ".report"):  # two shards may finish together
             write_csv(store.path / "results.csv", rows)
-            write_csv(store.path / "runs.csv", [store.about(*pair) for pair in done])
+            write_csv(store.path / "runs.csv", [store.log_row(*pair) for pair in done])
             write_report(store.path, path.stem, study, sections, failures)
             datasets = export(store, runs) if minari else ()
     return Results(study, len(due), len(failures), 0, rows, sections, datasets)
@@ -103,32 +106,26 @@ def bench(
 
 def _reusable(runs: Sequence[Run], store: Store) -> tuple[dict[str, Outcome], Counter[str]]:
     """Return the stored outcomes that still hold, by key, and count why the others do not."""
-    outcomes, reasons, installed = {}, Counter[str](), Installed()
+    outcomes, reasons, installed = {}, Counter[str](), cache(installed_version)
     for run in runs:
         if (outcome := store.get(run)) is None:
             if store.file_of(run).exists():
                 reasons["a stored file is damaged"] += 1
         elif file := changed_file(outcome.files, run.folder):
             reasons[f"{file!r} has changed"] += 1
-        elif library := installed.upgraded(outcome.versions):
-            reasons[f"{library} is now at version {installed[library]}"] += 1
+        elif library := changed_library(outcome.versions, installed):
+            reasons[f"{library} is now at version {installed(library)}"] += 1
         else:
             outcomes[run.key] = outcome
     return outcomes, reasons
 
 
-def _perform(
-    runs: Sequence[Run],
-    store: Store,
-    jobs: int | None,
-    scheduler: str | None,
-    display: ProgressDisplay,
+def _collect(
+    finished: Finished, count: int, store: Store, display: ProgressDisplay
 ) -> dict[str, Outcome]:
-    """Return the outcomes by key, without their exchanges."""
-    jobs = min(jobs or cpu_count(), max(len(runs), 2))
-    finished = on_a_cluster(runs, scheduler) if scheduler else on_this_machine(runs, jobs)
+    """Store each outcome as it arrives, and return them all by key, without their exchanges."""
     outcomes = {}
-    with display.bar(f"{len(runs)} to do", len(runs)) as advance:
+    with display.bar(f"{count} to do", count) as advance:
         for run, outcome in finished:
             store.put(run, outcome)
             outcomes[run.key] = outcome.model_copy(update={"exchanges": []})

@@ -1,1 +1,1 @@
-"""A study: methods × environments × teachers × seeds."""
+"""A study compares methods over environments, teachers and seeds."""

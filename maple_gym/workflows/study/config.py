@@ -1,9 +1,9 @@
-"""The study file."""
+"""Read and validate a study's TOML file."""
 
 import re
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -21,11 +21,14 @@ from maple_gym.core.system.files import read_toml
 from maple_gym.language import DEFAULT_MODEL, LanguageModel, model_named
 from maple_gym.preferences.feedback import LONGEST_TEXT
 
-MOST_RUNS, MOST_QUESTIONS = 100_000, 100_000
+T = TypeVar("T")
+MAX_RESULTS, MAX_QUESTIONS = 100_000, 100_000
+PART_KEYS = ("prior", "likelihood", "source", "rule", "loss", "reward_model")
+IMPORT_PATH = re.compile(r"([\w.]+):([\w.]+)")
 
 
 def the_fault(error: ValidationError) -> str:
-    """The first, as a sentence that says where it lies."""
+    """Describe the first fault that pydantic found, in a sentence that says where it lies."""
     fault = error.errors()[0]
     parts = [f"entry {part + 1}" if isinstance(part, int) else part for part in fault["loc"]]
     where = "".join(f"{part}: " for part in parts)
@@ -42,26 +45,22 @@ def _one_of(kind: str, *known: str) -> BeforeValidator:
     return BeforeValidator(lambda name: spelt(kind, name, known))
 
 
-def _listed(value: Any) -> Any:
+def _as_list(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
-def _tabled(value: Any) -> Any:
+def _as_table(value: Any) -> Any:
     return value if isinstance(value, dict) else {"use": value}
 
 
-def _counted(seeds: Any) -> Any:
-    return list(range(min(seeds, MOST_RUNS + 1))) if type(seeds) is int else seeds
+def _as_seeds(seeds: Any) -> Any:
+    return list(range(min(seeds, MAX_RESULTS + 1))) if type(seeds) is int else seeds
 
 
 Count = Annotated[int, Field(ge=0, strict=True)]
-_RISING = AfterValidator(lambda numbers: sorted(set(numbers)))
-Budgets = Annotated[
-    list[Annotated[Count, Field(le=MOST_QUESTIONS)]],
-    Field(min_length=1),
-    BeforeValidator(_listed),
-    _RISING,
-]
+Sorted = Annotated[list[T], Field(min_length=1), AfterValidator(lambda some: sorted(set(some)))]
+Entries = Annotated[list[T], Field(min_length=1), BeforeValidator(_as_list)]
+Budgets = Annotated[Sorted[Annotated[Count, Field(le=MAX_QUESTIONS)]], BeforeValidator(_as_list)]
 Words = Annotated[str, _one_of("kind of words", "natural", "clear", "none")]
 
 
@@ -70,30 +69,28 @@ class _Table(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, table: Any) -> Any:
+    def _check_keys(cls, table: Any) -> Any:
         if not isinstance(table, dict):
             return table
         return {spelt("key", key, cls.model_fields): value for key, value in table.items()}
 
 
-class Somebody(_Table):
+class PersonEntry(_Table):
     weights: dict[str, float]
     instruction: Annotated[str, Field(max_length=LONGEST_TEXT)] = ""
 
 
-class Model(_Table):
-    """A language model, and a chat model's limits."""
-
+class ModelEntry(_Table):
     use: str = DEFAULT_MODEL
     max_tokens: Annotated[int, Field(gt=0, strict=True)] | None = None
     timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
 
-    def made(self) -> LanguageModel:
+    def build(self) -> LanguageModel:
         return model_named(self.use, **self.model_dump(exclude={"use"}, exclude_none=True))
 
 
 class Entry(BaseModel):
-    """A name, or a table that names what to `use`. Its other keys are that thing's settings."""
+    """An entry is a name, or a table with the name under `use` and settings under other keys."""
 
     model_config = ConfigDict(frozen=True)
     use: str
@@ -103,13 +100,13 @@ class Entry(BaseModel):
 
     @property
     def identity(self) -> str:
-        """Letter case matters only in a user's `module:name`."""
+        """The name in a run's key, where letter case matters only in a user's `module:name`."""
         return self.use if ":" in self.use else self.use.strip().lower()
 
     @model_validator(mode="before")
     @classmethod
-    def _split(cls, given: Any) -> Any:
-        table = _tabled(given)
+    def _split_off_settings(cls, given: Any) -> Any:
+        table = _as_table(given)
         own = {name for name in cls.model_fields if name != "settings"}
         ours = {key.lower(): value for key, value in table.items() if key.lower() in own}
         if "use" not in ours:
@@ -118,8 +115,8 @@ class Entry(BaseModel):
         return {"name": str(ours["use"]).rpartition(":")[2].strip(), "settings": settings} | ours
 
     @model_validator(mode="after")
-    def _is_plain_text(self) -> Self:
-        """A spreadsheet takes a cell that begins with a sign for a formula."""
+    def _check_name(self) -> Self:
+        """Refuse a name that a spreadsheet would take for a formula, or that breaks a table."""
         if not (re.match(r"\w", self.name) and self.name.isprintable() and len(self.name) <= 80):
             raise InputError(
                 f"The name {self.name!r:.90} must begin with a letter or a digit, and be one line "
@@ -128,46 +125,48 @@ class Entry(BaseModel):
         return self
 
 
-class Method(Entry):
+class MethodEntry(Entry):
     questions: Budgets | None = None
     words: Words | None = None
     kind = "method"
 
+    @property
+    def user_parts(self) -> list[tuple[str, str]]:
+        """The module and the name of each part that the settings give as `module:name`."""
+        matches = (IMPORT_PATH.fullmatch(str(self.settings.get(key))) for key in PART_KEYS)
+        return [(match[1], match[2]) for match in matches if match]
+
 
 class Environment(Entry):
-    people: Literal["report", "tune", "all"] | list[Somebody] = "report"
+    people: Literal["report", "tune", "all"] | list[PersonEntry] = "report"
     kind = "environment"
 
     @model_validator(mode="before")
     @classmethod
-    def _people_first(cls, given: Any) -> Any:
-        """Checked apart, or a fault would be told for each side of the union."""
+    def _check_people(cls, given: Any) -> Any:
+        """Check `people` first, or pydantic would report a fault for each side of the union."""
         if not (isinstance(given, dict) and "people" in given):
             return given
         if isinstance(people := given["people"], list):
-            return given | {"people": [Somebody.model_validate(one) for one in people]}
+            return given | {"people": [PersonEntry.model_validate(one) for one in people]}
         return given | {"people": spelt("people", people, ("report", "tune", "all"))}
 
 
 class Study(_Table):
-    """Every key of the file. The manual says what each means."""
+    """A study holds every key of the file. The manual's page on studies says what each means."""
 
-    methods: Annotated[list[Method], Field(min_length=1), BeforeValidator(_listed)]
-    environments: Annotated[list[Environment], Field(min_length=1), BeforeValidator(_listed)]
-    teachers: Annotated[
-        list[Entry], Field(min_length=1, validate_default=True), BeforeValidator(_listed)
-    ] = "paper"  # type: ignore[assignment]
-    seeds: Annotated[list[Count], Field(min_length=1), BeforeValidator(_counted), _RISING] = list(
-        range(10)
-    )
+    methods: Entries[MethodEntry]
+    environments: Entries[Environment]
+    teachers: Entries[Entry] = [Entry.model_validate("paper")]
+    seeds: Annotated[Sorted[Count], BeforeValidator(_as_seeds)] = list(range(10))
     questions: Budgets = [0, 5, 10, 20, 30]
     tables_at: Budgets | None = None
     words: Words = "natural"
     pairs: Annotated[str, _one_of("kind of pairs", "same-start", "unrelated")] = "same-start"
-    model: Annotated[Model, BeforeValidator(_tabled)] = Model()
+    model: Annotated[ModelEntry, BeforeValidator(_as_table)] = ModelEntry()
 
     @model_validator(mode="after")
-    def _can_be_run(self) -> Self:
+    def _check_names_and_size(self) -> Self:
         for entries in (self.methods, self.environments, self.teachers):
             ((name, count),) = Counter(entry.name for entry in entries).most_common(1)
             if count > 1:
@@ -175,11 +174,11 @@ class Study(_Table):
                     f'Two {entries[0].kind}s are called {name!r}. Give one name = "...".'
                 )
         budgets = sum(len(self.budgets_of(method)) for method in self.methods)
-        if budgets * len(self.environments) * len(self.teachers) * len(self.seeds) > MOST_RUNS:
-            raise InputError(f"It would have more than the limit of {MOST_RUNS:,} results.")
+        if budgets * len(self.environments) * len(self.teachers) * len(self.seeds) > MAX_RESULTS:
+            raise InputError(f"It would have more than the limit of {MAX_RESULTS:,} results.")
         return self
 
-    def budgets_of(self, method: Method) -> list[int]:
+    def budgets_of(self, method: MethodEntry) -> list[int]:
         return method.questions or self.questions
 
     @classmethod

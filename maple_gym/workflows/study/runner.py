@@ -1,4 +1,4 @@
-"""One run, from its settings to its outcome, in whichever process it is given to."""
+"""Execute one run, from its settings to its outcome, in whichever process it is given to."""
 
 import inspect
 import json
@@ -19,33 +19,29 @@ from maple_gym.core.errors import InputError, MapleWarning, first_line, printabl
 from maple_gym.core.system.cache import digest
 from maple_gym.language.hub import running_on
 from maple_gym.preferences.storage.schema import SavedTrajectory
-from maple_gym.workflows.study.environments import (
-    Place,
-    data_digest,
-    environment_modules,
-    environment_source,
-    place_for,
-)
-from maple_gym.workflows.study.inputs import files_read, loaded_versions, watching
+from maple_gym.workflows.study import environments
+from maple_gym.workflows.study.config import MethodEntry
+from maple_gym.workflows.study.environments import StudyEnvironment, data_digest, environment_digest
+from maple_gym.workflows.study.evaluation import Evaluator
+from maple_gym.workflows.study.inputs import files_read, loaded_versions, recording_reads
 from maple_gym.workflows.study.methods.catalogue import home_of, method_named, teacher_named
 from maple_gym.workflows.study.methods.language_model import StrictModel
 from maple_gym.workflows.study.methods.trial import Estimate, Trial
 from maple_gym.workflows.study.runs import Outcome, Run, SavedExchange, Score
-from maple_gym.workflows.study.scoring import Examiner
-from maple_gym.workflows.study.sources import searching, source_digest, users_modules
+from maple_gym.workflows.study.sources import importing_from, source_digest
 
-_turn = threading.Lock()  # a Dask worker's threads would share environments and random states
+_one_at_a_time = threading.Lock()  # a Dask worker's threads share environments and random states
 
 
-def perform(run: Run, device: str = "cpu") -> Outcome:
-    """Whatever goes wrong is in the outcome. The `device` is that of the language models."""
-    with _turn, searching(run.folder), warnings.catch_warnings():
+def execute(run: Run, device: str = "cpu") -> Outcome:
+    """Execute a run with its language models on `device`, and put any failure in the outcome."""
+    with _one_at_a_time, importing_from(run.folder), warnings.catch_warnings():
         warnings.simplefilter("ignore", MapleWarning)  # they were shown when the study was read
         began, outcome = time.perf_counter(), Outcome(settings=run.settings)
         try:
-            with threadpool_limits(1), one_thread(), running_on(device), watching():
-                outcome.scores, outcome.exchanges = _conduct(run)
-            outcome.files = _files_of(run)
+            with threadpool_limits(1), one_thread(), running_on(device), recording_reads():
+                outcome.scores, outcome.exchanges = _call_method(run)
+            outcome.files = _input_files(run)
         except (Exception, SystemExit) as error:
             outcome.error = f"{type(error).__name__}: {first_line(error)}."
             outcome.traceback = printable(traceback.format_exc())
@@ -53,67 +49,68 @@ def perform(run: Run, device: str = "cpu") -> Outcome:
         return outcome
 
 
-def run_source(method: str, env_id: str) -> str:
-    return digest(
-        source_digest(*home_of(method)), environment_source(env_id), source_digest(__name__)
-    )
+def method_digest(method: MethodEntry) -> str:
+    """Digest the code of a method and of each `module:name` part that its settings name."""
+    return digest(*(source_digest(*one) for one in (home_of(method.use), *method.user_parts)))
 
 
-def pauses(method: Callable[..., Any]) -> bool:
-    """Whether one call gives an estimate at every budget."""
+def run_digest(method: MethodEntry, env_id: str) -> str:
+    return digest(method_digest(method), environment_digest(env_id), source_digest(__name__))
+
+
+def is_generator(method: Callable[..., Any]) -> bool:
+    """Say whether one call of the method yields an estimate for every budget."""
     function = getattr(method, "func", method)
     return any(map(inspect.isgeneratorfunction, (function, type(function).__call__)))
 
 
-def place_of(run: Run) -> Place:
-    table, source = json.dumps(run.settings["environment"]), environment_source(run.environment.use)
-    return place_for(table, run.folder, run.pairs == "same-start", source + run.data)
+def environment_of(run: Run) -> StudyEnvironment:
+    table, same_start = json.dumps(run.settings["environment"]), run.pairs == "same-start"
+    version = environment_digest(run.environment.use) + run.data
+    return environments.cached_environment(table, run.folder, same_start, version)
 
 
-def trial_of(run: Run, place: Place) -> Trial:
+def make_trial(run: Run, shared: StudyEnvironment) -> Trial:
     # Small seeds are those of the pool and the test starts, which no method may come upon.
-    ours, theirs = (np.random.SeedSequence([run.seed, 7]).generate_state(2) >> 2).tolist()
-    habits = ({"explain": 0} if run.words == "none" else {}) | run.teacher.settings
-    teacher = teacher_named(run.teacher.use, habits, place.task, run.person, place.pool, theirs)
-    instruction = "" if run.words == "none" else getattr(run.person, run.words)
-    model = StrictModel(run.model.made(), run.person)
-    return Trial(
-        place.env, instruction, model, place.pool, place.same_start, ours, run.budgets, teacher
-    )
+    seed, teacher_seed = (np.random.SeedSequence([run.seed, 7]).generate_state(2) >> 2).tolist()
+    settings = ({"explain": 0} if run.words == "none" else {}) | run.teacher.settings
+    pool, person = shared.pool, run.person
+    teacher = teacher_named(run.teacher.use, settings, shared.task, person, pool, teacher_seed)
+    words = "" if run.words == "none" else getattr(person, run.words)
+    model = StrictModel(run.model.build(), person)
+    return Trial(shared.env, words, model, pool, shared.same_start, seed, run.budgets, teacher)
 
 
-def _conduct(run: Run) -> tuple[list[Score], list[SavedExchange]]:
-    source, place = run_source(run.method.use, run.environment.use), place_of(run)
-    if (source, data_digest(place.task)) != (run.source, run.data):
+def _call_method(run: Run) -> tuple[list[Score], list[SavedExchange]]:
+    source, shared = run_digest(run.method, run.environment.use), environment_of(run)
+    if (source, data_digest(shared.task)) != (run.source, run.data):
         raise InputError(
             "This worker has other code or data than the study began with. Give it the same files, "
             "and restart it if maple-gym has changed"
         )
-    method, trial = method_named(run.method.use, run.method.settings), trial_of(run, place)
-    examiner = Examiner(place.yardstick, place.unseen, trial.true_reward)
-    for seed in (random.seed, np.random.seed, torch.manual_seed, place.env.action_space.seed):
+    method, trial = method_named(run.method.use, run.method.settings), make_trial(run, shared)
+    evaluator = Evaluator(shared, trial.true_reward)
+    for seed in (random.seed, np.random.seed, torch.manual_seed, shared.env.action_space.seed):
         seed(trial.seed)
-    place.env.reset(seed=trial.seed)
+    shared.env.reset(seed=trial.seed)
 
     trial.budget, scores = run.budgets[0], []
-    estimates = method(trial) if pauses(method) else iter([method(trial)])
+    estimates = method(trial) if is_generator(method) else iter([method(trial)])
     for trial.budget in run.budgets:
-        if not isinstance(estimate := next(estimates, None), Estimate):
-            raise InputError(
-                f"At {trial.budget} questions it gave {estimate!r:.60}, not an Estimate"
-            )
-        scores.append(examiner.score(estimate, trial))
-    same = np.ones(len(place.task.concepts))
+        if not isinstance(given := next(estimates, None), Estimate):
+            raise InputError(f"At {trial.budget} questions it gave {given!r:.60}, not an Estimate")
+        scores.append(evaluator.score(given, trial))
+    ones = np.ones(len(shared.task.concepts))  # the totals are saved without rescaling
     return scores, [
         SavedExchange(
-            kind=kind, trajectories=[SavedTrajectory.of(t, same) for t in shown], answer=said
+            kind=kind, trajectories=[SavedTrajectory.of(t, ones) for t in shown], answer=answer
         )
-        for kind, shown, said in trial.exchanges
+        for kind, shown, answer in trial.exchanges
     ]
 
 
-def _files_of(run: Run) -> dict[str, str]:
-    method = users_modules(home_of(run.method.use)[0])
-    environment = users_modules(*environment_modules(run.environment.use))
-    files = files_read(method, run.method.settings, run.folder)
-    return files | files_read(environment, run.environment.settings, run.folder)
+def _input_files(run: Run) -> dict[str, str]:
+    modules = [module for module, _ in (home_of(run.method.use), *run.method.user_parts)]
+    files = files_read(modules, run.method.settings, run.folder)
+    modules = [*environments.environment_modules(run.environment.use)]
+    return files | files_read(modules, run.environment.settings, run.folder)

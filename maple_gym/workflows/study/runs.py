@@ -1,4 +1,4 @@
-"""A study's runs, each with all that its result depends on, and what is kept of one."""
+"""Define a run, with all that its result depends on, and the outcome that is stored for it."""
 
 import json
 from dataclasses import asdict, dataclass, fields
@@ -10,9 +10,9 @@ from pydantic import BaseModel, JsonValue
 from maple_gym.core.instructions import Person
 from maple_gym.core.system.cache import digest
 from maple_gym.preferences.storage.schema import SavedTrajectory
-from maple_gym.workflows.study.config import Entry, Environment, Method, Model
+from maple_gym.workflows.study.config import Entry, Environment, MethodEntry, ModelEntry
 
-# By their columns in results.csv.
+# The report's heading for each metric's column in results.csv.
 METRICS = {
     "accuracy": "Accuracy",
     "cosine_distance": "Cosine distance",
@@ -26,16 +26,9 @@ SHARES = ("accuracy", "success_rate", "answered")
 
 @dataclass(frozen=True)
 class Run:
-    """One call of one method.
+    """A run is one call of one method, for one environment, teacher and seed."""
 
-    Attributes:
-        folder: The study's, where its modules and files are looked for.
-        source: A digest of the code of the method, the environment and the measures.
-        data: One of the environment's map or files, concepts and examples.
-        model_identity: One of the language model's revision or files.
-    """
-
-    method: Method
+    method: MethodEntry
     environment: Environment
     teacher: Entry
     seed: int
@@ -43,15 +36,15 @@ class Run:
     budgets: tuple[int, ...]
     words: str
     pairs: str
-    model: Model
-    folder: str
-    source: str
-    data: str
-    model_identity: str
+    model: ModelEntry
+    folder: str  # the study's, where its modules and files are looked for
+    source: str  # a digest of the code of the method, its parts, the environment and the metrics
+    data: str  # a digest of the environment's map or files, concepts and examples
+    model_identity: str  # a digest of the language model's revision or files
 
     @property
     def settings(self) -> dict[str, Any]:
-        """Not what its parts are called, nor where the study lies."""
+        """Everything that the result depends on, which leaves out the labels and the folder."""
         entries = {"method": self.method, "environment": self.environment, "teacher": self.teacher}
         parts = {kind: {"use": one.identity, **one.settings} for kind, one in entries.items()}
         values = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -65,7 +58,7 @@ class Run:
 
     @property
     def needs_model(self) -> bool:
-        """The paper's person says what was hard, even with no other words."""
+        """Whether the run has words to read. The paper's teacher always says what was hard."""
         return self.words != "none" or self.teacher.use.lower() == "paper"
 
     @property
@@ -74,27 +67,15 @@ class Run:
         return f"{self.method.name} in {where}, seed {self.seed}, {self.budgets[-1]} questions"
 
     @property
-    def names(self) -> dict[str, str | int]:
-        return {
-            "environment": self.environment.name,
-            "teacher": self.teacher.name,
-            "method": self.method.name,
-            "seed": self.seed,
-        }
+    def names(self) -> dict[str, str]:
+        return {kind: getattr(self, kind).name for kind in ("environment", "teacher", "method")}
 
 
 class Score(BaseModel):
-    """At one budget.
-
-    Attributes:
-        policy: What acted: the "planner", a "choice" among alternatives, or an "agent".
-        metrics: Those of `METRICS` that apply.
-    """
-
-    questions: int
+    questions: int  # the budget
     asked: int
-    policy: str
-    metrics: dict[str, float]
+    policy: str  # what acted: the "planner", a "choice" among alternatives, or an "agent"
+    metrics: dict[str, float]  # those of `METRICS` that apply
 
 
 class SavedExchange(BaseModel):
@@ -104,12 +85,7 @@ class SavedExchange(BaseModel):
 
 
 class Outcome(BaseModel):
-    """A run's file. With an `error` it has no scores.
-
-    Attributes:
-        versions: Those of Python and of the libraries that were loaded.
-        files: A digest of each file that the user's code read.
-    """
+    """An outcome is the content of a run's file: its scores, or else an error."""
 
     format: Literal["maple-gym run"] = "maple-gym run"
     version: Literal[1, 2] = 2
@@ -117,12 +93,7 @@ class Outcome(BaseModel):
     error: str = ""
     traceback: str = ""
     seconds: float = 0.0
-    versions: dict[str, str] = {}
-    files: dict[str, str] = {}
+    versions: dict[str, str] = {}  # of Python and of the libraries that were loaded
+    files: dict[str, str] = {}  # a digest of each file that the user's code read
     scores: list[Score] = []
     exchanges: list[SavedExchange] = []
-
-    @classmethod
-    def of_lost(cls, run: Run) -> "Outcome":
-        cause = "Its worker died each time that it was tried. It may have run out of memory."
-        return cls(settings=run.settings, error=cause)

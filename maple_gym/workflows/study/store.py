@@ -1,4 +1,4 @@
-"""A study's output folder, which keeps each finished run under its key."""
+"""Keep each finished run in a study's output folder, under the run's key."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,15 +17,15 @@ class Store:
     path: Path
 
     @contextmanager
-    def claimed(self, study: str, part: str = "") -> Iterator[None]:
-        """For the study whose file has this name. Each `part` of it has one writer at a time."""
+    def lock(self, study: str, shard: str = "") -> Iterator[None]:
+        """Reserve the folder for the study with this file name, with one writer for each shard."""
         name, label = repr(str(self.path)), self.path / "study.txt"
         check_folder(self.path, label)
         if label.exists() and (owner := label.read_text(encoding="utf-8").strip()) != study:
             raise InputError(f"{name} holds the results of {owner}. Name another folder.")
-        with sole_writer(self.path, part):
+        with sole_writer(self.path, shard):
             write_text(label, f"{study}\n")
-            if not part:  # another shard may be writing one
+            if not shard:  # another shard may be writing one
                 for draft in self.path.glob("runs/.*.part"):
                     draft.unlink()
             yield
@@ -33,20 +33,21 @@ class Store:
     def file_of(self, run: Run) -> Path:
         return self.path / "runs" / f"{run.key}.json"
 
-    def about(self, run: Run, outcome: Outcome) -> dict[str, Any]:
-        """Its row of runs.csv: what another time or machine would give differently."""
+    def log_row(self, run: Run, outcome: Outcome) -> dict[str, Any]:
+        """Return a run's row of runs.csv, which holds what varies with the time and the machine."""
         file = self.file_of(run).relative_to(self.path).as_posix()
         facts = {"seconds": round(outcome.seconds, 3), "error": outcome.error, "file": file}
-        return run.names | {"questions": run.budgets[-1]} | facts | outcome.versions
+        row = run.names | {"seed": run.seed, "questions": run.budgets[-1]}
+        return row | facts | outcome.versions
 
     def put(self, run: Run, outcome: Outcome) -> None:
-        write_text(self.file_of(run), _sealed(run, outcome.model_dump_json()[1:]))
+        write_text(self.file_of(run), _with_checksum(run, outcome.model_dump_json()[1:]))
 
     def get(self, run: Run, exchanges: bool = False) -> Outcome | None:
-        """None if it is missing or damaged. The `exchanges` are nearly all of its size."""
+        """Load an outcome unless it is missing or damaged. `exchanges` are most of its size."""
         try:
             text = self.file_of(run).read_text(encoding="utf-8")
-            if text != _sealed(run, text.partition(",")[2]):
+            if text != _with_checksum(run, text.partition(",")[2]):
                 return None
             outcome = Outcome.model_validate_json(text)
         except (FileNotFoundError, ValueError):
@@ -54,6 +55,6 @@ class Store:
         return outcome if exchanges else outcome.model_copy(update={"exchanges": []})
 
 
-def _sealed(run: Run, rest: str) -> str:
+def _with_checksum(run: Run, rest: str) -> str:
     """Begin a JSON object with a checksum of the `rest` of it, and of which run it belongs to."""
     return f'{{"checksum":"{digest(run.key, rest)}",{rest}'

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from maple_gym.workflows.bench import bench
-from maple_gym.workflows.study import inputs
+from maple_gym.workflows.study.inputs import installed_version
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 NAME = "''.join(['wo', 'rd.txt'])"  # which no search of the source would find
@@ -53,11 +53,9 @@ def test_a_new_file_in_a_folder_that_it_lists_counts_and_its_own_files_do_not(de
 @pytest.mark.parametrize(("change", "performed"), [("{}+cpu", 0), ("{}.post1", 2)])
 def test_a_run_is_done_again_after_an_upgrade(desk, monkeypatch, capsys, change, performed):
     desk.write().run()
-    real = inputs._version
     monkeypatch.setattr(
-        inputs,
-        "_version",
-        lambda name: change.format(real(name)) if name == "scipy" else real(name),
+        "maple_gym.workflows.bench.installed_version",
+        lambda name: (change if name == "scipy" else "{}").format(installed_version(name)),
     )
     assert bench(desk.file, desk.out, jobs=1).performed == performed
     assert ("2 must be done again, because scipy is" in capsys.readouterr().err) == bool(performed)

@@ -59,7 +59,7 @@ def test_a_dask_cluster_loses_nothing_with_a_worker_and_follows_an_edit(desk):
 
 
 def test_a_scheduler_that_does_not_answer_is_named(desk, server, monkeypatch):
-    monkeypatch.setattr("maple_gym.workflows.study.workers.CONNECTING", 0.3)
+    monkeypatch.setattr("maple_gym.workflows.study.workers.CONNECT_TIMEOUT", 0.3)
     with pytest.raises(UnavailableError, match="No Dask scheduler answers at"):
         desk.write().run(scheduler=server.url.replace("http", "tcp"))
 

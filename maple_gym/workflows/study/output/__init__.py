@@ -1,1 +1,1 @@
-"""A study's tables, figures and datasets."""
+"""Write a study's tables, figures and datasets."""

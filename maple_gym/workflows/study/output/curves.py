@@ -1,6 +1,7 @@
-"""Each metric against the questions asked."""
+"""Plot each metric against the number of questions asked."""
 
 from itertools import cycle
+from math import ceil
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -13,14 +14,14 @@ from maple_gym.workflows.study.runs import METRICS, SHARES
 
 COLUMNS = 3
 MARKERS, DASHES = "osD^vPX", ("-", "--", ":", "-.")
-WIDE = 60  # questions, beyond which the axis is logarithmic
+MAX_LINEAR_BUDGET = 60  # beyond it, the axis is logarithmic
 
 
-def curves_of(section: Section) -> Figure:
-    """A method that failed at a budget has a gap there, and its label says so."""
+def plot_curves(section: Section) -> Figure:
+    """Plot a panel for each metric. A failed budget leaves a gap, and the legend says so."""
     metrics, curves = section.metrics, section.curves
-    rows, keys = -(-len(metrics) // COLUMNS), -(-len(curves) // 4)
-    figure = Figure(figsize=(10, 2.7 * rows + 0.25 * keys + 0.2), layout="constrained")
+    rows, legend_rows = ceil(len(metrics) / COLUMNS), ceil(len(curves) / 4)
+    figure = Figure(figsize=(10, 2.7 * rows + 0.25 * legend_rows + 0.2), layout="constrained")
     figure.get_layout_engine().set(hspace=0.08)  # type: ignore[union-attr, call-arg]
     panels = {name: figure.add_subplot(rows, COLUMNS, k) for k, name in enumerate(metrics, 1)}
     handles = []
@@ -41,9 +42,9 @@ def curves_of(section: Section) -> Figure:
         axes.set(title=METRICS[name], xlabel="questions")
         axes.spines[["top", "right"]].set_visible(False)
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-        if budgets[-1] > WIDE:
+        if budgets[-1] > MAX_LINEAR_BUDGET:
             axes.set_xscale("symlog", linthresh=5, linscale=0.5)
-            axes.set_xticks(budgets[:: -(-len(budgets) // 7)])
+            axes.set_xticks(budgets[:: ceil(len(budgets) / 7)])
             axes.xaxis.set_major_formatter(ScalarFormatter())
             axes.xaxis.set_minor_locator(NullLocator())
         if name in SHARES:

@@ -1,4 +1,4 @@
-"""A study's tables and figures: as CSV, one self-contained page, Markdown and LaTeX."""
+"""Write a study's tables and figures as CSV, one self-contained page, Markdown and LaTeX."""
 
 import csv
 import io
@@ -10,7 +10,7 @@ from typing import Any
 from maple_gym.core.system.files import atomic_write, write_text
 from maple_gym.workflows.pages import embedded, render
 from maple_gym.workflows.study.config import Study
-from maple_gym.workflows.study.output.curves import curves_of
+from maple_gym.workflows.study.output.curves import plot_curves
 from maple_gym.workflows.study.output.summary import Cell, Section
 from maple_gym.workflows.study.runs import METRICS, SHARES, Outcome, Run
 
@@ -49,21 +49,17 @@ def write_report(
             "whole_table": table_of(section, section.cells),
         }
         if section.metrics:
-            figure, stem = (
-                curves_of(section),
-                f"{number}-{slug(section.environment, section.teacher)}",
-            )
+            figure = plot_curves(section)
+            stem = f"figures/{number}-{slug(section.environment, section.teacher)}"
             for kind in ("pdf", "png"):
-                with atomic_write(folder / "figures" / f"{stem}.{kind}") as file:
+                with atomic_write(folder / f"{stem}.{kind}") as file:
                     figure.savefig(file, format=kind, dpi=150)
-            picture = embedded((folder / "figures" / f"{stem}.png").read_bytes())
-            part |= {"figure": f"figures/{stem}", "picture": picture}
+            part |= {"figure": stem, "picture": embedded((folder / f"{stem}.png").read_bytes())}
         parts.append(part)
     values = {"title": title, "study": study, "parts": parts, "failures": failures}
     for name in ("report.md", "tables.tex", "report.html"):
-        write_text(
-            folder / name, render(f"study/output/{name}", **values, md=_markdown, tex=_latex)
-        )
+        text = render(f"study/output/{name}", **values, md=_escape_markdown, tex=_escape_latex)
+        write_text(folder / name, text)
 
 
 def table_of(section: Section, cells: Sequence[Cell], intervals: bool = True) -> Table:
@@ -71,23 +67,22 @@ def table_of(section: Section, cells: Sequence[Cell], intervals: bool = True) ->
     table = [["Method", "Questions", "Policy", *(METRICS[name] for name in metrics)]]
     for cell in cells:
         policy = f"failed: {cell.failed} of {cell.seeds}" if cell.failed else cell.policy
-        figures = (_shown(cell, name, intervals) for name in metrics)
+        figures = (_format_statistic(cell, name, intervals) for name in metrics)
         fewer = f"{int(cell.asked)} of " if cell.asked < cell.questions and not cell.failed else ""
         table.append([cell.method, f"{fewer}{cell.questions}", policy, *figures])
     return table
 
 
 def slug(*names: str) -> str:
-    """For a file's name."""
+    """Join names into a string that is safe as a file's name."""
     return "-".join(re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[:40] for name in names)
 
 
-def _shown(cell: Cell, metric: str, interval: bool) -> str:
+def _format_statistic(cell: Cell, metric: str, interval: bool) -> str:
     if metric not in cell.statistics:
         return "failed" if cell.failed else ""
-    unit, scale, digits = (
-        ("%", 100, 1) if metric in SHARES else ("", 1, 3 + (metric == "cost_difference"))
-    )
+    decimals = 4 if metric == "cost_difference" else 3
+    unit, scale, digits = ("%", 100, 1) if metric in SHARES else ("", 1, decimals)
     mean, low, high = (
         f"{round(scale * value, digits) + 0.0:.{digits}f}".replace("-", "−")
         for value in cell.statistics[metric]
@@ -95,9 +90,9 @@ def _shown(cell: Cell, metric: str, interval: bool) -> str:
     return f"{mean}{unit} ({low}, {high})" if interval and low != high else f"{mean}{unit}"
 
 
-def _markdown(text: object) -> str:
+def _escape_markdown(text: object) -> str:
     return re.sub(r"([\\`*_\[\]<>|&#~$])", r"\\\1", str(text))
 
 
-def _latex(text: object) -> str:
+def _escape_latex(text: object) -> str:
     return str(text).translate(str.maketrans(LATEX))

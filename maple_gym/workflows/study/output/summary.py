@@ -1,4 +1,4 @@
-"""Interquartile means over seeds, with bootstrap intervals (Agarwal et al. 2021)."""
+"""Summarise seeds by interquartile means with bootstrap intervals (Agarwal et al. 2021)."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,7 +15,7 @@ Row = dict[str, Any]  # of results.csv
 
 
 class Statistic(NamedTuple):
-    """The interval holds 95% of the resamples' interquartile means."""
+    """A statistic is an interquartile mean, with its 95% percentile bootstrap interval."""
 
     mean: float
     low: float
@@ -24,7 +24,7 @@ class Statistic(NamedTuple):
 
 @dataclass(frozen=True)
 class Cell:
-    """One method at one budget, over the seeds. If any of them failed, it has no statistics."""
+    """A cell summarises one method at one budget, and has no statistics if any seed failed."""
 
     method: str
     questions: int
@@ -55,7 +55,7 @@ class Section:
         return {name: [cell for cell in self.cells if cell.method == name] for name in methods}
 
     def at(self, budgets: Sequence[int] | None) -> list[Cell]:
-        """A method that has none of these budgets is shown at its last. No failure is left out."""
+        """Select each method's cells at these budgets, or else its last, and every failed one."""
         shown = []
         for curve in self.curves.values():
             chosen = [cell for cell in curve if cell.questions in (budgets or ())] or curve[-1:]
@@ -64,14 +64,13 @@ class Section:
 
 
 def rows_of(run: Run, outcome: Outcome) -> list[Row]:
-    blank = {"asked": None, "policy": None} | dict.fromkeys(METRICS)
+    columns = ("questions", "status", "asked", "policy", *METRICS)
+    blank: Row = run.names | {"seed": run.seed} | dict.fromkeys(columns) | {"status": "ok"}
     if outcome.error:
-        return [run.names | {"questions": n, "status": "failed"} | blank for n in run.budgets]
+        return [blank | {"questions": budget, "status": "failed"} for budget in run.budgets]
     return [
-        run.names
-        | {"questions": score.questions, "status": "ok"}
-        | blank
-        | {"asked": score.asked, "policy": score.policy}
+        blank
+        | score.model_dump(exclude={"metrics"})
         | {name: round(value, 6) + 0.0 for name, value in score.metrics.items()}
         for score in outcome.scores
     ]
@@ -88,7 +87,7 @@ def sections_of(rows: Iterable[Row]) -> list[Section]:
 
 
 def interquartile_mean(values: Sequence[float]) -> Statistic:
-    """The mean of the middle half."""
+    """Average the middle half. `scipy.stats.bootstrap` is not used, as it refuses one value."""
     resamples = np.random.default_rng(0).choice(values, (RESAMPLES, len(values)))
     low, high = np.quantile(trim_mean(resamples, 0.25, axis=1), [0.025, 0.975])
     return Statistic(float(trim_mean(values, 0.25)), float(low), float(high))
@@ -103,7 +102,5 @@ def _cell(rows: Sequence[Row]) -> Cell:
         policy=", ".join(sorted({row["policy"] for row in rows} - {None})),
         seeds=len(rows),
         failed=sum(row["status"] == "failed" for row in rows),
-        statistics={
-            k: interquartile_mean(values) for k, values in columns.items() if None not in values
-        },
+        statistics={k: interquartile_mean(v) for k, v in columns.items() if None not in v},
     )

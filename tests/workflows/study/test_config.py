@@ -75,4 +75,4 @@ def test_a_chat_models_limits_reach_it_and_only_its_length_is_part_of_a_key(desk
         desk.write('["b-rex"]', model=f'{{use = "ollama:x", {limits}}}')
         keys.append((run := runs_of(Study.read(desk.file), desk.folder)[0]).key)
     assert keys[0] != keys[1] == keys[2]
-    assert (run.model.made().max_tokens, run.model.made().timeout) == (99, 5)
+    assert (run.model.build().max_tokens, run.model.build().timeout) == (99, 5)
