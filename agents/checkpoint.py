@@ -2,9 +2,10 @@
 
 import os
 import signal
+import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,10 +15,9 @@ from stable_baselines3.common.callbacks import BaseCallback, CallbackList, Conve
 from stable_baselines3.common.type_aliases import MaybeCallback
 
 from maple_gym.agents.callbacks import AskWhileTraining
-from maple_gym.agents.checkpoint_file import restore_snapshot, write_snapshot
-from maple_gym.agents.fast.finite import spoiled_weights
+from maple_gym.agents.checkpoint_file import identify_run, restore_checkpoint, write_checkpoint
+from maple_gym.agents.divergence import nonfinite_parameter
 from maple_gym.core.errors import InputError, check_count
-from maple_gym.core.stack import find_task
 from maple_gym.core.system.files import sole_writer
 from maple_gym.preferences.learner import Maple
 
@@ -38,41 +38,22 @@ def learn_or_resume(
     A checkpoint is written every so many `seconds`, at the end, and on Ctrl-C, SIGTERM or an error.
 
     Args:
-        agent: A new one, made as it was the first time.
-        learner: One whose weights change during training: by default, `AskWhileTraining`'s. It is
-            saved, and gets its answers back.
+        agent: A new agent, made as it was the first time.
+        learner: A learner whose weights change during training, by default `AskWhileTraining`'s.
+            The checkpoint saves and restores its answers.
     """
     check_count("steps", steps, 1)
-    folder = Path(folder)
     if not isinstance(callback, list):
         callback = [callback if isinstance(callback, BaseCallback) else ConvertCallback(callback)]
     learner = learner or next(_learners_in(callback), None)
-    snapshot, preference = folder / "agent.npz", folder / "preference.json"
-    with sole_writer(folder):
-        if preference.exists():
-            if learner is None:
-                raise InputError(f"{str(folder)!r} holds a learner's answers. Pass learner= too.")
-            learner.restore(preference)
-        purpose = _purpose(agent, fixed_weights=learner is None)
-        if snapshot.exists():
-            restore_snapshot(snapshot, agent, purpose)
-            agent._last_obs = None
-            if agent.seed is not None:  # or it would meet the first run's episodes again
-                agent.set_random_seed((agent.seed + agent.num_timesteps) % 2**32)
-
-        def save() -> None:
-            if learner is not None:
-                learner.save(preference)
-            if not spoiled_weights(agent):
-                write_snapshot(snapshot, agent, purpose)
-
-        callbacks = [*callback, _Saving(save, seconds, learner)]
-        if (left := steps - agent.num_timesteps) > 0:
+    with sole_writer(Path(folder)):
+        checkpointer = _Checkpointer(Path(folder), agent, learner, seconds)
+        if (remaining := steps - agent.num_timesteps) > 0:
             with _exit_on_sigterm():
                 try:
-                    agent.learn(left, callbacks, reset_num_timesteps=False)
+                    agent.learn(remaining, [*callback, checkpointer], reset_num_timesteps=False)
                 finally:
-                    save()
+                    checkpointer.save()
     return agent
 
 
@@ -84,49 +65,49 @@ def _learners_in(callbacks: list[BaseCallback]) -> Iterator[Maple]:
             yield from _learners_in(callback.callbacks)
 
 
-class _Saving(BaseCallback):
-    """Between rollouts, when the time is up or the learner has had an answer."""
+class _Checkpointer(BaseCallback):
+    """A callback that restores the folder's checkpoint, and saves when due or after an answer."""
 
-    def __init__(self, save: Callable[[], None], seconds: float, learner: Maple | None) -> None:
+    def __init__(self, folder: Path, agent: Any, learner: Maple | None, seconds: float) -> None:
         super().__init__()
-        self._save, self._seconds, self._learner = save, seconds, learner
-        self._saved_at, self._saved_answers = time.monotonic(), self._answers()
+        self.model, self._learner, self._seconds = agent, learner, seconds
+        self._agent_file, self._preference_file = folder / "agent.npz", folder / "preference.json"
+        if self._preference_file.exists():
+            if learner is None:
+                raise InputError(f"{str(folder)!r} holds a learner's answers. Pass learner= too.")
+            learner.restore(self._preference_file)
+        self._run = identify_run(agent, fixed_weights=learner is None)
+        if self._agent_file.exists():
+            restore_checkpoint(self._agent_file, agent, self._run)
+        self._saved_at, self._saved_answers = time.monotonic(), self._count_answers()
+
+    def save(self) -> None:
+        if self._learner is not None:
+            self._learner.save(self._preference_file)
+        if not nonfinite_parameter(self.model):
+            write_checkpoint(self._agent_file, self.model, self._run)
+        self._saved_at, self._saved_answers = time.monotonic(), self._count_answers()
 
     def _on_rollout_start(self) -> None:
-        late = time.monotonic() - self._saved_at >= self._seconds
-        if late or self._answers() != self._saved_answers:
-            self._save()
-            self._saved_at, self._saved_answers = time.monotonic(), self._answers()
+        is_due = time.monotonic() - self._saved_at >= self._seconds
+        if is_due or self._count_answers() != self._saved_answers:
+            self.save()
 
     def _on_step(self) -> bool:
         return True
 
-    def _answers(self) -> int:
+    def _count_answers(self) -> int:
         return len(self._learner.answers) if self._learner else 0
-
-
-def _purpose(agent: Any, fixed_weights: bool) -> dict[str, Any]:
-    env = agent.get_env()
-    task, weighed = find_task(env), fixed_weights and env.has_attr("reward_weights")
-    spec = env.get_attr("spec", 0)[0] if env.has_attr("spec") else None
-    return {
-        "environment": [task.id, dict(task.options)] if task else spec and spec.id,
-        "weights": env.get_attr("reward_weights", 0)[0].round(6).tolist() if weighed else None,
-    }
 
 
 @contextmanager
 def _exit_on_sigterm() -> Iterator[None]:
-    """By default it ends the process at once. A handler of the user's own is left alone."""
-    ours = threading.current_thread() is threading.main_thread()
-    if not ours or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+    """Make SIGTERM raise `SystemExit`, so that `finally` runs. A user's handler is left alone."""
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    if not on_main_thread or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
         yield
         return
-
-    def leave(number: int, frame: Any) -> None:
-        raise SystemExit(128 + number)
-
-    signal.signal(signal.SIGTERM, leave)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         yield
     finally:

@@ -1,4 +1,4 @@
-"""All that an agent has learned, as a file of arrays and JSON. It holds no pickle."""
+"""The checkpoint's file, which holds an agent's state as arrays and JSON, with no pickle."""
 
 import json
 from pathlib import Path
@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from stable_baselines3.common.save_util import recursive_getattr
 
-from maple_gym.agents.fast.relabel import make_room_for_concepts
+from maple_gym.agents.checked import torch_variables
+from maple_gym.agents.fast.relabel import allocate_concepts
 from maple_gym.agents.fast.replay import COLUMNS
 from maple_gym.core.errors import InputError, first_line
 from maple_gym.core.options import declared, match_version_1
+from maple_gym.core.stack import find_task
 from maple_gym.core.system.files import atomic_write, read_arrays
 from maple_gym.wrappers.sb3.infos import taken
 
@@ -19,11 +20,26 @@ VERSION = 2
 COUNTERS = ("num_timesteps", "_n_updates", "_episode_num")
 
 
-def write_snapshot(path: Path, agent: Any, purpose: dict[str, Any]) -> None:
-    """`purpose` is what a run must share with this one to carry it on."""
+def identify_run(agent: Any, fixed_weights: bool) -> dict[str, Any]:
+    """Return what another run must share with this one to resume it, as JSON values."""
+    env, buffer = agent.get_env(), getattr(agent, "replay_buffer", None)
+    task, has_weights = find_task(env), fixed_weights and env.has_attr("reward_weights")
+    spec = env.get_attr("spec", 0)[0] if env.has_attr("spec") else None
+    return {
+        "environment": [task.id, dict(task.options)] if task else spec and spec.id,
+        "weights": env.get_attr("reward_weights", 0)[0].round(6).tolist() if has_weights else None,
+        "algorithm": type(agent).__name__,
+        "networks": [list(parameter.shape) for parameter in agent.policy.parameters()],
+        "optimizers": agent._get_torch_save_params(),
+        "normalization": len(_running_means(agent)),
+        "replay buffer's size": buffer and buffer.rewards.shape,
+    }
+
+
+def write_checkpoint(path: Path, agent: Any, run: dict[str, Any]) -> None:
     arrays: list[Any] = []
 
-    def set_aside(value: Any) -> Any:
+    def encode(value: Any) -> Any:
         if isinstance(value, np.generic):
             return value.item()
         arrays.append(value.detach().cpu().numpy() if isinstance(value, torch.Tensor) else value)
@@ -32,25 +48,26 @@ def write_snapshot(path: Path, agent: Any, purpose: dict[str, Any]) -> None:
     buffer = getattr(agent, "replay_buffer", None)
     state = {
         "version": VERSION,
-        "purpose": purpose | _build(agent),
+        "purpose": run,
         "counters": {name: getattr(agent, name) for name in COUNTERS},
         "parameters": agent.get_parameters(),
-        "variables": _variables(agent),
-        "statistics": [vars(each) for each in _statistics(agent)],
-        "replay": buffer and _replay(buffer),
+        "variables": torch_variables(agent),
+        "statistics": [vars(each) for each in _running_means(agent)],
+        "replay": buffer and _buffer_state(buffer),
     }
-    text = json.dumps(state, default=set_aside)
+    text = json.dumps(state, default=encode)
     with atomic_write(path) as file:
         np.savez(file, *arrays, state=np.array(text), allow_pickle=False)
 
 
-def restore_snapshot(path: Path, agent: Any, purpose: dict[str, Any]) -> None:
+def restore_checkpoint(path: Path, agent: Any, run: dict[str, Any]) -> None:
+    """Load the file into the agent, which then starts new episodes. Refuse another run's file."""
     state = _read(path)
     if state["version"] > VERSION:
         raise InputError(f"{str(path)!r} is from a later maple-gym. Upgrade to carry it on.")
-    for name, ours in json.loads(json.dumps(purpose | _build(agent))).items():
+    for name, ours in json.loads(json.dumps(run)).items():
         saved = state["purpose"].get(name)
-        if state["version"] == 1 and name == "environment" and _was_named(saved, ours):
+        if state["version"] == 1 and name == "environment" and _matches_version_1(saved, ours):
             continue
         if saved != ours:
             raise InputError(
@@ -58,17 +75,19 @@ def restore_snapshot(path: Path, agent: Any, purpose: dict[str, Any]) -> None:
                 "run's settings, or name another folder."
             )
     agent.set_parameters({name: _tensors(part) for name, part in state["parameters"].items()})
-    for name, variable in _variables(agent).items():
+    for name, variable in torch_variables(agent).items():
         variable.data.copy_(torch.as_tensor(state["variables"][name]))
-    for statistics, saved in zip(_statistics(agent), state["statistics"], strict=True):
-        vars(statistics).update(saved)
-    vars(agent).update(state["counters"])
+    for running_mean, saved in zip(_running_means(agent), state["statistics"], strict=True):
+        vars(running_mean).update(saved)
+    vars(agent).update(state["counters"], _last_obs=None)
     if state["replay"]:
-        _refill(agent.replay_buffer, state["replay"])
+        _restore_buffer(agent.replay_buffer, state["replay"])
+    if agent.seed is not None:  # or it would meet the first run's episodes again
+        agent.set_random_seed((agent.seed + agent.num_timesteps) % 2**32)
 
 
-def _was_named(saved: Any, ours: Any) -> bool:
-    """Say whether version 1 had this [id, options] for ours. It misnames a user's environment."""
+def _matches_version_1(saved: Any, ours: Any) -> bool:
+    """Compare two [id, options], allowing that version 1 misnamed a user's environment."""
     if not (isinstance(saved, list) and isinstance(ours, list)):
         return False
     is_same = saved[0] == ours[0] or not (declared(saved[0]) or declared(ours[0]))
@@ -88,27 +107,11 @@ def _read(path: Path) -> dict[str, Any]:
         ) from error
 
 
-def _build(agent: Any) -> dict[str, Any]:
-    buffer = getattr(agent, "replay_buffer", None)
-    return {
-        "algorithm": type(agent).__name__,
-        "networks": [list(parameter.shape) for parameter in agent.policy.parameters()],
-        "optimizers": agent._get_torch_save_params(),
-        "normalization": len(_statistics(agent)),
-        "replay buffer's size": buffer and buffer.rewards.shape,
-    }
-
-
-def _variables(agent: Any) -> dict[str, torch.Tensor]:
-    return {name: recursive_getattr(agent, name) for name in agent._get_torch_save_params()[1]}
-
-
-def _statistics(agent: Any) -> list[Any]:
-    """The running means of its `VecNormalize`."""
+def _running_means(agent: Any) -> list[Any]:
     if (env := agent.get_vec_normalize_env()) is None:
         return []
-    seen = env.obs_rms if env.norm_obs else {}
-    return [env.ret_rms, *(seen.values() if isinstance(seen, dict) else [seen])]
+    means = env.obs_rms if env.norm_obs else {}
+    return [env.ret_rms, *(means.values() if isinstance(means, dict) else [means])]
 
 
 def _tensors(value: Any) -> Any:
@@ -117,24 +120,20 @@ def _tensors(value: Any) -> Any:
     return torch.as_tensor(value) if isinstance(value, np.ndarray) else value
 
 
-def _replay(buffer: Any) -> dict[str, Any]:
-    rows = {name: taken(getattr(buffer, name), slice(buffer.size())) for name in _arrays(buffer)}
+def _buffer_state(buffer: Any) -> dict[str, Any]:
+    names = [name for name in (*COLUMNS, "concepts") if hasattr(buffer, name)]
+    rows = {name: taken(getattr(buffer, name), slice(buffer.size())) for name in names}
     weights = getattr(buffer, "reward_weights", None)
     return {"rows": rows, "pos": buffer.pos, "full": buffer.full, "reward_weights": weights}
 
 
-def _arrays(buffer: Any) -> list[str]:
-    return [name for name in (*COLUMNS, "concepts") if hasattr(buffer, name)]
-
-
-def _refill(buffer: Any, saved: dict[str, Any]) -> None:
+def _restore_buffer(buffer: Any, saved: dict[str, Any]) -> None:
     buffer.pos, buffer.full = saved["pos"], saved["full"]
     if saved["reward_weights"] is not None:
-        make_room_for_concepts(buffer, saved["reward_weights"])
+        allocate_concepts(buffer, saved["reward_weights"])
     for name, rows in saved["rows"].items():
-        ours = getattr(buffer, name)
-        pairs = (
-            [(ours[key], rows[key]) for key in rows] if isinstance(rows, dict) else [(ours, rows)]
-        )
-        for array, filled in pairs:
-            array[: len(filled)] = filled
+        if isinstance(rows, dict):
+            for key, part in rows.items():
+                getattr(buffer, name)[key][: len(part)] = part
+        else:
+            getattr(buffer, name)[: len(rows)] = rows

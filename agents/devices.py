@@ -1,25 +1,14 @@
-"""Where an agent trains."""
+"""Limiting the CPU threads that an agent trains on."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 
-from maple_gym.core.system.devices import best_device
-
-# Stable-Baselines3's own PPO is faster on a CPU than on an H100 at a batch of 2,048, and slower at
-# 16,384. Below this size, launching kernels one by one costs more than a GPU saves.
-LARGE_BATCH = 4096
-
-
-def faster_device(*, graphs: bool, images: bool, batch_size: int) -> torch.device:
-    gains = graphs or images or batch_size >= LARGE_BATCH
-    return torch.device(best_device() if gains else "cpu")
-
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Networks this small gain nothing from more, and lose severalfold on a busy machine."""
+    """Give PyTorch one thread. With more, small networks are severalfold slower on a busy CPU."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

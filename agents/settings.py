@@ -1,46 +1,64 @@
-"""Settings that are known to learn. They have γ = 1, since discounting changes the preference."""
+"""The agents by name, with settings that are known to learn."""
 
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import gymnasium as gym
-from gymnasium import spaces
+from gymnasium import Space
+from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete, flatdim
 from stable_baselines3.common.utils import LinearSchedule
 
-from maple_gym.agents.direct.online_dpo import DPO
 from maple_gym.agents.fast.ppo import PPO, MaskablePPO
 from maple_gym.agents.fast.sac import SAC
+from maple_gym.core.capabilities import HasTrainingSettings, supports
 from maple_gym.core.errors import check_choice
-from maple_gym.core.stack import find_task, holder_of
+from maple_gym.core.stack import find_task, layers_of
+from maple_gym.core.trajectory import ARRAY_SPACES
 
-REPLAY_NUMBERS = 250_000_000  # of observations in SAC's buffer, which holds each twice
-FOR_EVERYBODY = 4  # times the steps, for one policy that serves every preference
+MAX_REPLAY_FLOATS = 250_000_000  # in the observations of SAC's buffer, which holds each twice
+CONDITIONED_STEPS_FACTOR = 4  # for one policy that is shown the weights of every preference
 
 
 @dataclass(frozen=True)
 class TrainingConfig:
-    algorithm: Callable[..., Any]
-    # From `num_envs` and the observations.
-    usual: Callable[["TrainingConfig", int, gym.Space[Any]], dict[str, Any]]
-    num_envs: int  # this and `steps` are what `maple-gym train` uses
-    steps: int
-    rollout: int = 8192  # steps between PPO's updates, over all environments
-    changes: Mapping[str, Any] = field(default_factory=dict)
+    """An algorithm and how to train it. Put one into `AGENTS` to add an agent by name.
 
-    def settings(self, num_envs: int, observations: gym.Space[Any], **given: Any) -> dict[str, Any]:
-        changes = deepcopy(dict(self.changes))  # SB3 writes into `policy_kwargs`
-        settings = self.usual(self, num_envs, observations) | changes | given
-        if isinstance(rate := settings["learning_rate"], tuple | list):  # first and last
+    For example: `AGENTS["a2c"] = TrainingConfig(A2C, 16, 500_000, {"gamma": 1.0})`.
+
+    Attributes:
+        algorithm: A class with Stable-Baselines3's interface.
+        num_envs: How many environments `maple-gym train` and studies step at once.
+        steps: How many steps they train for, over all environments.
+        arguments: Keyword arguments for the algorithm, which replace the `defaults`.
+        defaults: Computes arguments from this config, `num_envs` and the observation space.
+        rollout: How many steps PPO's defaults put between updates, over all environments.
+        action_spaces: What the algorithm acts in. With `Box` it can also score `Discrete` actions.
+        takes_dicts: Whether the algorithm learns from `Dict` observations.
+    """
+
+    algorithm: Callable[..., Any]
+    num_envs: int
+    steps: int
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    defaults: Callable[["TrainingConfig", int, Space[Any]], dict[str, Any]] = lambda *_: {}
+    rollout: int = 8192
+    action_spaces: tuple[type, ...] = ARRAY_SPACES
+    takes_dicts: bool = True
+
+    def settings(self, num_envs: int, observations: Space[Any], **given: Any) -> dict[str, Any]:
+        """Return the algorithm's keyword arguments, among which the `given` ones prevail."""
+        arguments = deepcopy(dict(self.arguments))  # SB3 writes into `policy_kwargs`
+        settings = self.defaults(self, num_envs, observations) | arguments | given
+        if isinstance(rate := settings.get("learning_rate"), tuple | list):  # first and last
             settings["learning_rate"] = LinearSchedule(rate[0], rate[1], end_fraction=1)
         return settings
 
 
-def _ppo(recipe: TrainingConfig, num_envs: int, observations: gym.Space[Any]) -> dict[str, Any]:
-    n_steps = max(recipe.rollout // num_envs, 16)
+def _ppo(config: TrainingConfig, num_envs: int, observations: Space[Any]) -> dict[str, Any]:
+    n_steps = max(config.rollout // num_envs, 16)
     return {
-        "gamma": 1.0,
+        "gamma": 1.0,  # here and for SAC, since discounting changes the preference
         "gae_lambda": 0.8,
         "n_steps": n_steps,
         "batch_size": n_steps * num_envs // 8,
@@ -50,10 +68,10 @@ def _ppo(recipe: TrainingConfig, num_envs: int, observations: gym.Space[Any]) ->
     }
 
 
-def _sac(recipe: TrainingConfig, num_envs: int, observations: gym.Space[Any]) -> dict[str, Any]:
+def _sac(config: TrainingConfig, num_envs: int, observations: Space[Any]) -> dict[str, Any]:
     return {
         "gamma": 1.0,
-        "buffer_size": min(200_000, REPLAY_NUMBERS // spaces.flatdim(observations)),
+        "buffer_size": min(200_000, MAX_REPLAY_FLOATS // flatdim(observations)),
         "learning_starts": 2000,
         "learning_rate": 1e-3,
         "train_freq": max(16 // num_envs, 1),
@@ -66,32 +84,23 @@ def _sac(recipe: TrainingConfig, num_envs: int, observations: gym.Space[Any]) ->
     }
 
 
-def _dpo(recipe: TrainingConfig, num_envs: int, observations: gym.Space[Any]) -> dict[str, Any]:
-    return {"learning_rate": (2e-3, 0.0), "policy_kwargs": {"net_arch": {"pi": [64, 64], "vf": []}}}
-
-
-AGENTS = {
-    "ppo": TrainingConfig(PPO, _ppo, num_envs=256, steps=1_000_000),
-    "maskable-ppo": TrainingConfig(MaskablePPO, _ppo, num_envs=256, steps=1_000_000),
-    "sac": TrainingConfig(SAC, _sac, num_envs=16, steps=200_000),
-    "dpo": TrainingConfig(DPO, _dpo, num_envs=256, steps=4_000_000),
+_PPO = TrainingConfig(PPO, num_envs=256, steps=1_000_000, defaults=_ppo)
+_MASKABLE = (Discrete, MultiDiscrete, MultiBinary)
+AGENTS = {  # `direct/online_dpo.py` adds "dpo"
+    "ppo": _PPO,
+    "maskable-ppo": replace(_PPO, algorithm=MaskablePPO, action_spaces=_MASKABLE),
+    "sac": TrainingConfig(SAC, num_envs=16, steps=200_000, defaults=_sac, action_spaces=(Box,)),
 }
 
 
 def recipe_for(name: str, env: Any) -> TrainingConfig:
-    """The agent's recipe, with the changes that the environment's task asks for."""
+    """Return the named agent's config, with the changes that the environment's task asks for."""
     check_choice("agent", name, AGENTS)
-    task = find_task(env)
-    training = task.training if task else {}
+    config, task = AGENTS[name], find_task(env)
+    training = task.training if supports(task, HasTrainingSettings) else {}
     changes = dict(training.get(name, {}))
-    if _observes_weights(env):
-        changes["steps"] = FOR_EVERYBODY * changes.get("steps", AGENTS[name].steps)
+    if any(hasattr(layer, "observed_weights") for layer in layers_of(getattr(env, "envs", env))):
+        changes["steps"] = CONDITIONED_STEPS_FACTOR * changes.get("steps", config.steps)
         changes |= training.get(f"{name} for everybody", {})
     sizes = {key: changes.pop(key) for key in ("num_envs", "steps", "rollout") if key in changes}
-    return replace(AGENTS[name], changes=changes, **sizes)
-
-
-def _observes_weights(env: Any) -> bool:
-    if isinstance(env, gym.Env):
-        return env.has_wrapper_attr("observed_weights")
-    return hasattr(holder_of(getattr(env, "envs", env), "observed_weights"), "observed_weights")
+    return replace(config, arguments={**config.arguments, **changes}, **sizes)

@@ -47,7 +47,7 @@ def _memory(value):
 
 
 class Recorder:
-    def rehearse(self, step):
+    def warm_up(self, step):
         return step()
 
     def record(self, step):

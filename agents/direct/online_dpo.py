@@ -1,4 +1,4 @@
-"""Direct preference optimization (Rafailov et al. 2023), on the agent's own ranked episodes."""
+"""Online DPO: direct preference optimization (Rafailov et al. 2023) on the agent's own episodes."""
 
 from typing import Any, ClassVar
 
@@ -12,17 +12,21 @@ from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
 
-from maple_gym.agents.fast.finite import check_losses
-from maple_gym.agents.fast.guarded import Guarded
+from maple_gym.agents.checked import CheckedAlgorithm
+from maple_gym.agents.divergence import check_losses
 from maple_gym.agents.reward_learning.ranking import Ranked, choice_loss
+from maple_gym.agents.settings import AGENTS, TrainingConfig
 from maple_gym.core.errors import InputError, check_count
 from maple_gym.core.rollout import LONGEST_EPISODE
 
-TIE = 1e-6  # in return
+TIE = 1e-6  # the largest gap in return that counts as none
+# `OnPolicyAlgorithm` requires these arguments, for a critic and for state-dependent exploration.
+NO_CRITIC: dict[str, Any] = {"n_steps": 1, "gamma": 1.0, "gae_lambda": 1.0, "vf_coef": 0.0}
+NO_SDE: dict[str, Any] = {"use_sde": False, "sde_sample_freq": -1}
 
 
-class DPO(Guarded, OnPolicyAlgorithm):
-    """Makes the better of two episodes from one start likelier. It needs no critic.
+class DPO(CheckedAlgorithm, OnPolicyAlgorithm):
+    """Online DPO makes the better of two episodes from one start likelier, and needs no critic.
 
     Each round, groups of environments play one episode from a shared start, and their returns rank
     them. So only a whole episode's reward matters, and not when it is paid. The loss is
@@ -34,12 +38,13 @@ class DPO(Guarded, OnPolicyAlgorithm):
 
     Args:
         group: How many environments share a start.
-        beta: The larger it is, the less a round moves the policy.
-        batch_size: In groups.
-        ent_coef: Of an entropy bonus. Without it, a group's episodes soon come out all the same.
+        beta: The loss's β. The larger it is, the less a round moves the policy.
+        batch_size: How many groups each gradient step learns from.
+        ent_coef: The weight of an entropy bonus, without which a group's episodes soon all agree.
     """
 
     policy_aliases: ClassVar[dict[str, Any]] = PPO.policy_aliases
+    _unsaved = ("_round",)
 
     def __init__(
         self,
@@ -56,18 +61,8 @@ class DPO(Guarded, OnPolicyAlgorithm):
     ) -> None:
         check_count("group", group, 2)
         self.group, self.beta, self.batch_size, self.n_epochs = group, beta, batch_size, n_epochs
-        unused: dict[str, Any] = {"n_steps": 1, "gamma": 1.0, "gae_lambda": 1.0, "vf_coef": 0.0}
-        super().__init__(
-            policy,
-            env,
-            learning_rate=learning_rate,
-            ent_coef=ent_coef,
-            max_grad_norm=max_grad_norm,
-            use_sde=False,
-            sde_sample_freq=-1,
-            **unused,
-            **arguments,
-        )
+        arguments |= {"ent_coef": ent_coef, "max_grad_norm": max_grad_norm}
+        super().__init__(policy, env, learning_rate, **NO_CRITIC, **NO_SDE, **arguments)
 
     def collect_rollouts(
         self, env: VecEnv, callback: BaseCallback, rollout_buffer: Any, n_rollout_steps: int
@@ -89,42 +84,40 @@ class DPO(Guarded, OnPolicyAlgorithm):
                 raise InputError(
                     f"DPO ranks whole episodes, and one has passed {len(steps):,} steps."
                 )
-            seen, rows = self._on_device(new_obs), np.flatnonzero(playing)
+            obs, rows = self._on_device(new_obs), np.flatnonzero(playing)
             with torch.no_grad():
-                distribution = self.policy.get_distribution(seen)
-                drawn = distribution.sample()
-                log_probs = distribution.log_prob(drawn)
-            steps.append((torch.as_tensor(rows), seen[rows], drawn[rows], log_probs[rows]))
-            actions = drawn.cpu().numpy()
+                dist = self.policy.get_distribution(obs)
+                sampled = dist.sample()
+                log_probs = dist.log_prob(sampled)
+            steps.append((torch.as_tensor(rows), obs[rows], sampled[rows], log_probs[rows]))
+            actions = sampled.cpu().numpy()
             if isinstance(space := self.action_space, spaces.Box):
                 actions = actions.reshape(-1, *space.shape).clip(space.low, space.high)
-            new_obs, rewards, dones, infos = self._advance(env, actions)
+            new_obs, rewards, dones, infos = self._step_envs(env, actions)
             callback.update_locals(locals())
             if not callback.on_step():
                 return False
             self._update_info_buffer(infos, dones)
             returns += rewards * playing
             playing &= ~dones
-        episodes, *played = (
-            torch.cat(column).to(self.device) for column in zip(*steps, strict=True)
-        )
-        leads = returns - returns[:: self.group][groups]  # which keep their digits in float32
+        episodes, *played = (torch.cat(part).to(self.device) for part in zip(*steps, strict=True))
+        leads = returns - returns[:: self.group][groups]  # differences keep their digits in float32
         ranking = map(self._on_device, (groups, leads))
         self._round: tuple[Ranked, list[Tensor]] = Ranked(episodes, *ranking), played
         callback.on_rollout_end()
         return True
 
     def train(self) -> None:
-        policy, (ranked, (seen, actions, reference)), losses = self.policy, self._round, []
+        policy, (ranked, (obs, actions, reference)), losses = self.policy, self._round, []
         policy.set_training_mode(True)
         self._update_learning_rate(policy.optimizer)
         for _ in range(self.n_epochs):
             for steps, batch in ranked.batches(self.batch_size):
-                choices = policy.get_distribution(seen[steps])
-                margins, gaps = batch.margins(choices.log_prob(actions[steps]) - reference[steps])
+                dist = policy.get_distribution(obs[steps])
+                margins, gaps = batch.margins(dist.log_prob(actions[steps]) - reference[steps])
                 if gaps.max() > TIE:
                     loss = (gaps * choice_loss(self.beta * margins, 1.0)).sum() / gaps.sum()
-                    loss = loss - self.ent_coef * choices.entropy().mean()  # type: ignore[union-attr]
+                    loss = loss - self.ent_coef * dist.entropy().mean()  # type: ignore[union-attr]
                     policy.optimizer.zero_grad()
                     loss.backward()
                     torch.nn.utils.clip_grad_norm_(policy.parameters(), self.max_grad_norm)
@@ -140,9 +133,7 @@ class DPO(Guarded, OnPolicyAlgorithm):
         array = array.astype(np.float32) if array.dtype == np.float64 else array
         return torch.tensor(array, device=self.device)
 
-    def _maybe_recommend_cpu(self, mlp_class_name: str = "ActorCriticPolicy") -> None:
-        if not self._chooses_device:
-            super()._maybe_recommend_cpu(mlp_class_name)
 
-    def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "_round"]
+_NETWORKS = {"net_arch": {"pi": [64, 64], "vf": []}}
+_ARGUMENTS = {"learning_rate": (2e-3, 0.0), "policy_kwargs": _NETWORKS}
+AGENTS["dpo"] = TrainingConfig(DPO, 256, 4_000_000, _ARGUMENTS, takes_dicts=False)

@@ -1,17 +1,19 @@
-"""An agent as a few rules, by DAgger (Ross et al. 2011), keeping the best round as VIPER does."""
+"""Distilling an agent by DAgger (Ross et al. 2011), keeping the best round as VIPER does."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
+from numpy.random import Generator
 
 from maple_gym.agents.distillation.rules import Rules
 from maple_gym.agents.policy import actions_of, masks_for, policy_of
 from maple_gym.core.arrays import Floats
+from maple_gym.core.capabilities import HasLegend, supports
 from maple_gym.core.concept import Weights, figure
 from maple_gym.core.errors import InputError, check_count
 from maple_gym.core.legend import Legend, Variable
@@ -21,17 +23,17 @@ from maple_gym.core.trajectory import Start, Trajectory
 from maple_gym.wrappers import LearnedReward, RewardModel
 
 ROUNDS = 8
-FEWEST_STARTS = 10
-SIZES = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
-PRICE = 0.05  # the share of their lead over the baseline that shorter rules may give up
+MIN_STARTS = 10
+SIZES = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)  # the shorter lists of rules that are tried
+TOLERANCE = 0.05  # the share of their lead over the baseline that shorter rules may give up
 
 
 @dataclass(frozen=True)
 class Distilled:
-    """Rules, and what they lose. It acts as an agent does, and prints as text.
+    """The rules distilled from an agent, and what they lose. They act as an agent does, and print.
 
     Attributes:
-        costs: Of the "rules", the "agent" and the task's first baseline, from the same new starts.
+        costs: Costs by start for the "rules", the "agent" and the task's first baseline.
         successes: The share of those starts from which each reached the goal, if there is one.
     """
 
@@ -48,7 +50,7 @@ class Distilled:
 
     @property
     def loss(self) -> tuple[float, float]:
-        """How much more than the agent the rules cost, and the standard error of that."""
+        """The mean cost of the rules less the agent's, and its standard error."""
         more = self.costs["rules"] - self.costs["agent"]
         return float(more.mean()), float(more.std(ddof=1) / np.sqrt(len(more)))
 
@@ -90,11 +92,11 @@ def distil(
 
     Args:
         env: A single environment. The loss is measured on its held-out split, if it has one.
-        preference: What picks the best round, and measures the loss.
-        rules: The most that there may be: by default 8, or 3 for each numbered action. There are
-            fewer if those do nearly as well.
-        names: Of each number in the observation, in place of the task's own.
-        steps: To play in each round. The loss is measured on twice as many.
+        preference: The weights that pick the best round and measure the loss.
+        rules: The most rules allowed: by default 8, or 3 for each numbered action. Fewer are
+            kept if they do nearly as well.
+        names: A name for each number in the observation, in place of the task's own.
+        steps: How many steps to play in each round. The loss is measured on twice as many.
     """
     task, space, rng = task_of(env), env.action_space, np.random.default_rng(seed)
     if rules is None:
@@ -107,50 +109,46 @@ def distil(
             "The agent sees other observations than this environment gives. If it was trained on "
             "ObservedWeights, specialize it first."
         )
-    home: Any = LearnedReward(env, preference)
-    lessons = _Lessons(agent, home, legend, steps, rng)
-    rounds = [lessons.attempt(rules) for _ in range(ROUNDS)]
-    cost, best = min(rounds, key=lambda attempt: attempt[0])
-    baseline = _costs(_baselines(home, lessons.starts)[1], home).mean()
-    smaller = (lessons.attempt(size) for size in SIZES if size < len(best.rules))
-    enough = cost + PRICE * abs(baseline - cost)
-    best = next((fewer for theirs, fewer in smaller if theirs <= enough), best)
+    rewarded: Any = LearnedReward(env, preference)
+    dagger = _DAgger(agent, rewarded, legend, steps, rng)
+    cost, best = min((dagger.iterate(rules) for _ in range(ROUNDS)), key=lambda pair: pair[0])
+    baseline = _costs(_baselines(rewarded, dagger.starts)[1], rewarded).mean()
+    shorter = (dagger.iterate(size) for size in SIZES if size < len(best.rules))
+    enough = cost + TOLERANCE * abs(baseline - cost)
+    best = next((fewer for theirs, fewer in shorter if theirs <= enough), best)
 
-    with ExitStack() as stack:
-        if task.held_out and env.spec:
-            unseen = stack.enter_context(closing(gym.make(env.spec, **task.held_out)))
-            home = LearnedReward(unseen, preference)
-        return _measured(best, agent, home, 2 * steps, rng)
+    if not (task.held_out and env.spec):
+        return _evaluate(best, agent, rewarded, 2 * steps, rng)
+    with closing(gym.make(env.spec, **task.held_out)) as unseen:
+        return _evaluate(best, agent, LearnedReward(unseen, preference), 2 * steps, rng)
 
 
-class _Lessons:
-    """Steps from fixed starts, each with the action that the agent would take there."""
+class _DAgger:
+    """The aggregated dataset holds visited states, each labelled with the agent's action there."""
 
-    def __init__(
-        self, agent: Any, env: Any, legend: Legend, steps: int, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, agent: Any, env: Any, legend: Legend, steps: int, rng: Generator) -> None:
         self._agent, self._env, self._legend = agent, env, legend
-        self._seen: list[Any] = []
+        self._states: list[Any] = []
         self._masks: list[Any] = []
         self._actions: list[Any] = []
-        self.starts = [one.start for one in _played(env, self._watched(agent), steps, rng)]
+        self.starts = [one.start for one in _play(env, self._recording(agent), steps, rng)]
 
-    def attempt(self, most: int) -> tuple[float, Rules]:
-        """New rules, and their mean cost. Wherever they lead becomes part of the next lesson."""
-        space, seen, known = self._env.action_space, np.array(self._seen), len(self._actions)
+    def iterate(self, most: int) -> tuple[float, Rules]:
+        """Fit new rules, add the states that they visit, and return their mean cost and them."""
+        space, seen, known = self._env.action_space, np.array(self._states), len(self._actions)
         masks = None if self._masks[0] is None else np.array(self._masks[known:])
-        advised = actions_of(self._agent, seen[known:], space, masks)
-        self._actions += map(self._legend.plain, seen[known:], advised)
+        labels = actions_of(self._agent, seen[known:], space, masks)
+        self._actions += map(self._legend.plain, seen[known:], labels)
         rules = Rules.fit(seen, self._actions, self._legend, space, most)
-        policy = self._watched(rules)
+        policy = self._recording(rules)
         played = [rollout(self._env, policy, start) for start in self.starts]
         return float(_costs(played, self._env).mean()), rules
 
-    def _watched(self, actor: Any) -> Policy:
+    def _recording(self, actor: Any) -> Policy:
         policy, masks = policy_of(actor, self._env), masks_for(self._agent, self._env)
 
         def act(seen: Any) -> Any:
-            self._seen.append(np.array(seen))
+            self._states.append(np.array(seen))
             self._masks.append(masks())
             return policy(seen)
 
@@ -158,7 +156,9 @@ class _Lessons:
 
 
 def legend_for(env: gym.Env[Any, Any], names: Sequence[str] | None = None) -> Legend:
-    seen, space, own = env.observation_space, env.action_space, task_of(env).legend
+    """Return the task's words for observations and actions, or else numbered names."""
+    seen, space, task = env.observation_space, env.action_space, task_of(env)
+    own = task.legend if supports(task, HasLegend) else None
     is_vector = isinstance(seen, spaces.Box) and len(seen.shape) == 1
     if not (is_vector and isinstance(space, spaces.Discrete | spaces.Box)):
         raise InputError(
@@ -176,27 +176,23 @@ def legend_for(env: gym.Env[Any, Any], names: Sequence[str] | None = None) -> Le
         return replace(own, variables=variables)
     if isinstance(space, spaces.Discrete):
         return Legend(variables, lambda action: f"take action {action}")
-
-    def plain(seen: Any, action: Any) -> Any:
-        return np.clip(np.round(action, 2), space.low, space.high)
-
     return Legend(
-        variables, lambda action: f"act with {', '.join(map(figure, action.flat))}", plain
+        variables,
+        lambda action: f"act with {', '.join(map(figure, action.flat))}",
+        lambda _, action: np.clip(np.round(action, 2), space.low, space.high),
     )
 
 
-def _played(
-    env: gym.Env[Any, Any], policy: Policy, steps: int, rng: np.random.Generator
-) -> list[Trajectory]:
+def _play(env: gym.Env[Any, Any], policy: Policy, steps: int, rng: Generator) -> list[Trajectory]:
     played: list[Trajectory] = []
-    while steps > 0 or len(played) < FEWEST_STARTS:
+    while steps > 0 or len(played) < MIN_STARTS:
         played.append(rollout(env, policy, task_of(env).random_start(rng)))
         steps -= len(played[-1].actions)
     return played
 
 
 def _baselines(env: Any, starts: list[Start]) -> tuple[str, list[Trajectory]]:
-    """The task's first, by name."""
+    """Return the name of the task's first baseline, and its trajectory from each start."""
     firsts = [next(iter(task_of(env).baselines(start).items())) for start in starts]
     return firsts[0][0], [trajectory for _, trajectory in firsts]
 
@@ -205,10 +201,8 @@ def _costs(trajectories: list[Trajectory], env: Any) -> Floats:
     return np.array([-one.utility(env.reward_weights) for one in trajectories])
 
 
-def _measured(
-    rules: Rules, agent: Any, env: Any, steps: int, rng: np.random.Generator
-) -> Distilled:
-    agents, policy = _played(env, policy_of(agent, env), steps, rng), policy_of(rules, env)
+def _evaluate(rules: Rules, agent: Any, env: Any, steps: int, rng: Generator) -> Distilled:
+    agents, policy = _play(env, policy_of(agent, env), steps, rng), policy_of(rules, env)
     starts = [one.start for one in agents]
     name, baselines = _baselines(env, starts)
     played = {"rules": [rollout(env, policy, s) for s in starts], "agent": agents, name: baselines}

@@ -1,4 +1,4 @@
-"""A decision tree, as a list of rules that a person can follow."""
+"""Turning a decision tree into a decision list that a person can follow."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -10,24 +10,24 @@ import numpy as np
 from gymnasium import spaces
 
 from maple_gym.core.arrays import Bools, Floats
-from maple_gym.core.legend import Legend, Variable
+from maple_gym.core.legend import Legend
 from maple_gym.core.trajectory import as_numbers
 
 
-class Test(NamedTuple):
+class Split(NamedTuple):
     variable: int
     over: bool  # or else at most
     threshold: float
 
 
 class Rule(NamedTuple):
-    tests: tuple[Test, ...]
+    tests: tuple[Split, ...]
     action: Any
 
 
 @dataclass(frozen=True)
 class Rules:
-    """The first that applies is followed, exactly as it is printed. The last has no test."""
+    """A decision list follows the first rule that applies, as printed. The last always applies."""
 
     rules: tuple[Rule, ...]
     legend: Legend
@@ -37,7 +37,7 @@ class Rules:
     def fit(
         cls, observations: Floats, actions: Any, legend: Legend, space: gym.Space[Any], most: int
     ) -> "Rules":
-        """CART, with at most so many leaves. On one-hot actions, squared error is Gini's index."""
+        """Fit CART with up to `most` leaves. On one-hot actions, squared error is Gini's index."""
         from sklearn.tree import DecisionTreeRegressor
 
         values, targets = legend.read(observations), as_numbers(space, actions)
@@ -49,14 +49,14 @@ class Rules:
                 return [Rule((), legend.plain(None, _action(tree.value[node].ravel(), space)))]
             over = tree.n_node_samples[high] <= tree.n_node_samples[low]  # exceptions come first
             rare, usual = map(rules_below, (high, low) if over else (low, high))
-            test = Test(int(tree.feature[node]), bool(over), _rounded(tree.threshold[node]))
+            test = Split(int(tree.feature[node]), bool(over), float(f"{tree.threshold[node]:.3g}"))
             return [Rule(_tightest((test, *rule.tests)), rule.action) for rule in rare] + usual
 
-        return cls(tuple(rules_below(0)), legend, space)._simplified(values)
+        return cls(tuple(rules_below(0)), legend, space)._pruned(values)
 
     def predict(self, observation: Any, *_: Any, **__: Any) -> tuple[Any, None]:
-        """As a Stable-Baselines3 model's, for one observation or a batch."""
-        actions = self._followed(self.legend.read(np.atleast_2d(observation)))
+        """Return the action for one observation or a batch, as a Stable-Baselines3 model does."""
+        actions = self._actions_for(self.legend.read(np.atleast_2d(observation)))
         return actions if np.ndim(observation) > 1 else actions[0], None
 
     def __str__(self) -> str:
@@ -65,14 +65,14 @@ class Rules:
             return f"{self.legend.occasion}, {self.legend.command(last.action)}."
         lines = [f"{self.legend.occasion}, follow the first rule that applies."]
         for number, (tests, action) in enumerate(self.rules, start=1):
-            clauses = " and ".join(self._clauses(tests))
+            clauses = " and ".join(_clauses(tests, self.legend))
             opening = f"If {clauses}:" if tests else "Otherwise,"
             lines.append(f"{number}. {opening} {self.legend.command(action)}.")
         return "\n".join(lines)
 
     @cached_property
     def _table(self) -> tuple[Any, ...]:
-        """The parts of every test, a (tests, rules) matrix of whose it is, and the actions."""
+        """The tests as arrays, a (tests, rules) matrix of which rule has which, and the actions."""
         tests = [(*test, k) for k, rule in enumerate(self.rules) for test in rule.tests]
         variables, over, thresholds, owners = np.reshape(tests, (-1, 4)).T
         owned = (owners[:, None] == np.arange(len(self.rules))).astype(np.float32)
@@ -83,22 +83,22 @@ class Rules:
         variables, over, thresholds, *_ = self._table
         return (values[:, variables] > thresholds) == over
 
-    def _followed(self, values: Floats) -> Any:
+    def _actions_for(self, values: Floats) -> Any:
         *_, owned, actions = self._table
         return actions[(~self._outcomes(values) @ owned).argmin(axis=1)]  # the first with no miss
 
-    def _simplified(self, values: Floats) -> "Rules":
-        """Without the rules and tests that change no action on these steps."""
+    def _pruned(self, values: Floats) -> "Rules":
+        """Drop the rules and tests that change no action on these (steps, variables) values."""
         kinds = {row.tobytes(): k for k, row in enumerate(self._outcomes(values))}
         values = values[list(kinds.values())]
-        wanted, kept = self._followed(values), self
+        wanted, kept = self._actions_for(values), self
 
         def attempt(number: int, *instead: Rule) -> bool:
             nonlocal kept
             simpler = replace(
                 kept, rules=(*kept.rules[:number], *instead, *kept.rules[number + 1 :])
             )
-            if same := np.array_equal(simpler._followed(values), wanted):
+            if same := np.array_equal(simpler._actions_for(values), wanted):
                 kept = simpler
             return same
 
@@ -106,20 +106,20 @@ class Rules:
             for test in () if attempt(number) else self.rules[number].tests:
                 if fewer := tuple(other for other in kept.rules[number].tests if other != test):
                     attempt(number, kept.rules[number]._replace(tests=fewer))
-        return kept if kept is self else kept._simplified(values)
-
-    def _clauses(self, tests: tuple[Test, ...]) -> Iterator[str]:
-        for index in dict.fromkeys(test.variable for test in tests):
-            own = sorted((test for test in tests if test.variable == index), reverse=True)
-            yield _clause(self.legend.variables[index], own)
+        return kept if kept is self else kept._pruned(values)
 
 
-def _clause(variable: Variable, tests: list[Test]) -> str:
-    if variable.denial:
-        return variable.name if tests[0].over else variable.denial
-    bounds = (f"{'over' if test.over else 'at most'} {test.threshold:g}" for test in tests)
-    unit = variable.unit if variable.unit in ("", "%") else f" {variable.unit}"
-    return f"{variable.name} is {' but '.join(bounds)}{unit}"
+def _clauses(tests: tuple[Split, ...], legend: Legend) -> Iterator[str]:
+    """Yield the words for each variable that is tested, such as "x is over 1 but at most 3 km"."""
+    for index in dict.fromkeys(test.variable for test in tests):
+        variable = legend.variables[index]
+        own = sorted((test for test in tests if test.variable == index), reverse=True)
+        if variable.denial:
+            yield variable.name if own[0].over else variable.denial
+        else:
+            bounds = (f"{'over' if test.over else 'at most'} {test.threshold:g}" for test in own)
+            unit = variable.unit if variable.unit in ("", "%") else f" {variable.unit}"
+            yield f"{variable.name} is {' but '.join(bounds)}{unit}"
 
 
 def _action(mean: Floats, space: gym.Space[Any]) -> Any:
@@ -128,10 +128,6 @@ def _action(mean: Floats, space: gym.Space[Any]) -> Any:
     return mean.reshape(space.shape or ()).astype(space.dtype)
 
 
-def _rounded(threshold: float) -> float:
-    return float(f"{threshold:.3g}")
-
-
-def _tightest(tests: tuple[Test, ...]) -> tuple[Test, ...]:
-    """Down a branch, a later test of the same variable and side implies an earlier one."""
+def _tightest(tests: tuple[Split, ...]) -> tuple[Split, ...]:
+    """Drop each test that a later one of the same variable and side implies, down a branch."""
     return tuple({test[:2]: test for test in tests}.values())

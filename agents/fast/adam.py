@@ -1,17 +1,26 @@
-"""Adam in one kernel, on the state of an ordinary optimizer."""
+"""Adam in one kernel, on the state of an ordinary optimizer.
+
+With the optimizer's own `step`, PPO and SAC take 15% longer on a CPU (`benchmarks.training`).
+`Adam(fused=True)` is 4 to 6% slower than this, and would put its flags into the saved files.
+"""
 
 from collections.abc import Hashable
+from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.utils import get_total_norm
 from torch.optim import Adam, Optimizer
 from torch.optim.adam import adam
 
 CLIPPING_EPSILON = 1e-6  # as in `clip_grad_norm_`
+STATE = ("exp_avg", "exp_avg_sq", "step")
+PLAIN: dict[str, Any] = {"amsgrad": False, "weight_decay": 0.0, "maximize": False}
 
 
 class FusedAdam:
-    """The optimizer keeps its settings, so Stable-Baselines3 can step, save and load it as ever."""
+    """A step that a CUDA graph can capture. Stable-Baselines3 can still use the optimizer."""
 
     def __init__(self, optimizer: Optimizer) -> None:
         (self._group,) = optimizer.param_groups
@@ -21,54 +30,35 @@ class FusedAdam:
             state["step"] = state.get("step", torch.zeros(())).to(parameter.device, torch.float32)
             state.setdefault("exp_avg", torch.zeros_like(parameter))
             state.setdefault("exp_avg_sq", torch.zeros_like(parameter))
-        self._means, self._squares, self._steps = (
-            [state[name] for state in states] for name in ("exp_avg", "exp_avg_sq", "step")
-        )
+        means, squares, steps = ([state[name] for state in states] for name in STATE)
+        self.state = [*self._parameters, *means, *squares, *steps]
+        self._moments = means, squares, [], steps  # the empty list is AMSGrad's
         self._rate = torch.zeros((), device=self._parameters[0].device)
-        self.state = [*self._parameters, *self._means, *self._squares, *self._steps]
+        (beta1, beta2), eps = self._group["betas"], self._group["eps"]
+        self._adam: Any = partial(adam, beta1=beta1, beta2=beta2, eps=eps, fused=True, **PLAIN)
 
-    def follow_schedule(self) -> None:
+    def sync_learning_rate(self) -> None:
         """Take up the optimizer's learning rate. Call it outside a graph."""
         self._rate.fill_(self._group["lr"])
 
-    def descend(self, loss: Tensor, largest_norm: Tensor | None = None) -> None:
-        gradients = list(torch.autograd.grad(loss, self._parameters))
-        for parameter, gradient in zip(self._parameters, gradients, strict=True):
+    def minimize(self, loss: Tensor, max_norm: Tensor | None = None) -> None:
+        grads = list(torch.autograd.grad(loss, self._parameters))
+        for parameter, gradient in zip(self._parameters, grads, strict=True):
             parameter.grad = gradient  # for callbacks that log it
         with torch.no_grad():
-            excess = None
-            if largest_norm is not None:
-                norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
-                excess = ((norm + CLIPPING_EPSILON) / largest_norm).clamp(min=1)
-            adam(
-                self._parameters,
-                gradients,
-                self._means,
-                self._squares,
-                [],
-                self._steps,
-                fused=True,
-                grad_scale=excess,  # which divides the gradients
-                amsgrad=False,
-                beta1=self._group["betas"][0],
-                beta2=self._group["betas"][1],
-                lr=self._rate,
-                weight_decay=0.0,
-                eps=self._group["eps"],
-                maximize=False,
-            )
+            excess = None  # what the gradients are divided by
+            if max_norm is not None:
+                excess = ((get_total_norm(grads) + CLIPPING_EPSILON) / max_norm).clamp(min=1)
+            self._adam(self._parameters, grads, *self._moments, lr=self._rate, grad_scale=excess)
 
 
 def is_plain_adam(optimizer: Optimizer) -> bool:
     group, *others = optimizer.param_groups
-    return (
-        type(optimizer) is Adam
-        and not (others or group["amsgrad"] or group["weight_decay"] or group["maximize"])
-        and all(parameter.requires_grad for parameter in group["params"])
-    )
+    is_plain = type(optimizer) is Adam and not others and not any(group[name] for name in PLAIN)
+    return is_plain and all(parameter.requires_grad for parameter in group["params"])
 
 
 def layout(optimizer: Optimizer) -> Hashable:
-    """What a `FusedAdam` takes as fixed. Loading a state or moving the network changes it."""
+    """Return what a `FusedAdam` takes as fixed, which loading or moving the network changes."""
     group = optimizer.param_groups[0]
     return id(group), group["params"][0].data_ptr(), tuple(group["betas"]), group["eps"]

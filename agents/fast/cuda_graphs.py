@@ -15,12 +15,13 @@ from torch import Tensor
 from maple_gym.core.errors import MapleWarning, first_line
 
 Step = Callable[[], Tensor]
-REHEARSALS = 3  # plain calls before a capture, in which CUDA's libraries set themselves up
+WARM_UPS = 3  # plain calls before a capture, in which CUDA's libraries set themselves up
+_agree = partial(torch.allclose, rtol=1e-4, atol=1e-6, equal_nan=True)
 _spare_streams: defaultdict[torch.device, list[torch.cuda.Stream]] = defaultdict(list)
 
 
-class Cuda:
-    """Records one graph by PyTorch's recipe: rehearse on a side stream, and then capture there.
+class GraphRecorder:
+    """A recorder of one graph, by PyTorch's recipe: warm up on a side stream, then capture there.
 
     The stream is this graph's alone. `torch.cuda.Stream` hands out the same 32 in turn, and freeing
     a graph frees the cuBLAS workspace of every other on its stream (PyTorch issue 193402).
@@ -31,7 +32,7 @@ class Cuda:
         self._stream = spare.pop() if spare else _new_stream(device)
         weakref.finalize(self, spare.append, self._stream)
 
-    def rehearse(self, step: Step) -> Tensor:
+    def warm_up(self, step: Step) -> Tensor:
         usual = torch.cuda.current_stream(self._device)
         self._stream.wait_stream(usual)
         with torch.cuda.stream(self._stream):
@@ -65,12 +66,12 @@ class Cuda:
         return self._result
 
 
-def recorder_for(device: torch.device) -> Cuda | None:
-    return Cuda(device) if device.type == "cuda" else None
+def recorder_for(device: torch.device) -> GraphRecorder | None:
+    return GraphRecorder(device) if device.type == "cuda" else None
 
 
-class Replayed:
-    """Calls `step`, or on CUDA replays it, with one graph for each set of arguments.
+class GraphedStep:
+    """A callable that runs `step`, or on CUDA replays one graph of it for each set of arguments.
 
     A replay runs no Python. So whatever varies must reach `step` through tensors that are written
     in place, `step` must never read a value back, and the next call may overwrite its result.
@@ -87,8 +88,8 @@ class Replayed:
         self, step: Callable[..., Tensor], device: torch.device, state: Sequence[Tensor] = ()
     ) -> None:
         self._step, self._device, self._state = step, device, state
-        self._recorders: dict[Hashable, Cuda | None] = {}
-        self._rehearsals: Counter[Hashable] = Counter()
+        self._recorders: dict[Hashable, GraphRecorder | None] = {}
+        self._warm_ups: Counter[Hashable] = Counter()
         self.graphs: dict[Hashable, Step] = {}
         self.fault: str | None = None
 
@@ -100,13 +101,13 @@ class Replayed:
         if self.fault or (recorder := self._recorders[arguments]) is None:
             return self._step(*arguments)
         step = partial(self._step, *arguments)
-        self._rehearsals[arguments] += 1
-        if self._rehearsals[arguments] <= REHEARSALS:
-            return recorder.rehearse(step)
+        self._warm_ups[arguments] += 1
+        if self._warm_ups[arguments] <= WARM_UPS:
+            return recorder.warm_up(step)
 
-        rewind = self._bookmark()
-        expected = [tensor.detach().clone() for tensor in (recorder.rehearse(step), *self._state)]
-        rewind()
+        restore = self._save_state()
+        expected = [tensor.detach().clone() for tensor in (recorder.warm_up(step), *self._state)]
+        restore()
         try:
             graph = recorder.record(step)
         except RuntimeError as error:
@@ -118,10 +119,10 @@ class Replayed:
             self.fault = "a CUDA graph whose replay differed from a plain step"
         message = f"Training goes on more slowly, because of {self.fault}."
         warnings.warn(message, MapleWarning, stacklevel=2)
-        rewind()
+        restore()
         return step()
 
-    def _bookmark(self) -> Callable[[], None]:
+    def _save_state(self) -> Callable[[], None]:
         """Return a function that puts the state and the random generator back as they are now."""
         saved = [tensor.detach().clone() for tensor in self._state]
         generator = torch.default_generator
@@ -131,16 +132,12 @@ class Replayed:
         position = generator.get_state()
 
         @torch.no_grad()
-        def rewind() -> None:
+        def restore() -> None:
             generator.set_state(position)
             for tensor, before in zip(self._state, saved, strict=True):
                 tensor.copy_(before)
 
-        return rewind
-
-
-def _agree(replayed: Tensor, plain: Tensor) -> bool:
-    return torch.allclose(replayed, plain, rtol=1e-4, atol=1e-6, equal_nan=True)
+        return restore
 
 
 def _new_stream(device: torch.device) -> torch.cuda.Stream:

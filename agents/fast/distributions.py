@@ -9,26 +9,27 @@ import torch
 from torch import Tensor
 
 LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
-FORBIDDEN = -1e8  # the logit of a masked action, as in sb3-contrib
+MASKED_LOGIT = -1e8  # the logit of a masked action, as in sb3-contrib
 
 
 class Categorical:
-    """Actions are (1, batch) floats, as they lie in a buffer."""
+    """A distribution over numbered actions, which are (1, batch) floats as in a buffer."""
 
     def __init__(self, logits: Tensor, masks: Tensor) -> None:
-        """`masks` has no rows where every action is allowed."""
-        logits = logits.masked_fill(masks == 0, FORBIDDEN) if len(masks) else logits
-        self._logs = logits.log_softmax(dim=0)
+        """Take (actions, batch) logits and masks. Masks with no rows allow every action."""
+        logits = logits.masked_fill(masks == 0, MASKED_LOGIT) if len(masks) else logits
+        self._log_probs = logits.log_softmax(dim=0)
 
     def sample(self) -> Tensor:
-        waits = self._logs.new_empty(self._logs.T.shape).exponential_()
-        return (self._logs.exp() / waits.T).max(dim=0, keepdim=True).indices.float()
+        # argmax p / q with q ~ Exp(1), as in `torch.multinomial`
+        noise = self._log_probs.new_empty(self._log_probs.T.shape).exponential_()
+        return (self._log_probs.exp() / noise.T).max(dim=0, keepdim=True).indices.float()
 
     def log_prob(self, actions: Tensor) -> Tensor:
-        return self._logs.gather(0, actions.long()).squeeze(0)
+        return self._log_probs.gather(0, actions.long()).squeeze(0)
 
     def mean_entropy(self) -> Tensor:
-        return (self._logs.softmax(dim=0) * self._logs).sum() / -self._logs.shape[1]
+        return (self._log_probs.softmax(dim=0) * self._log_probs).sum() / -self._log_probs.shape[1]
 
 
 class Gaussian:
@@ -36,14 +37,14 @@ class Gaussian:
         self._mean, self._log_std = mean, log_std
 
     def sample(self) -> Tensor:
-        return self._shifted(self._noise())
+        return self._reparameterize(self._noise())
 
     def squashed_sample(self) -> tuple[Tensor, Tensor]:
-        """tanh of a sample, and its log density (Haarnoja et al. 2018, appendix C)."""
+        """Return a = tanh u, and log N(u) − Σ log(1 − a²) (Haarnoja et al. 2018, appendix C)."""
         noise = self._noise()
-        actions = self._shifted(noise).tanh()
-        stretch = (1 - actions.square() + 1e-6).log()
-        return actions, (self._log_density(noise) - stretch).sum(dim=0)
+        actions = self._reparameterize(noise).tanh()
+        log_jacobian = (1 - actions.square() + 1e-6).log()
+        return actions, (self._log_density(noise) - log_jacobian).sum(dim=0)
 
     def log_prob(self, actions: Tensor) -> Tensor:
         return self._log_density((actions - self._mean) / self._log_std.exp()).sum(dim=0)
@@ -54,7 +55,7 @@ class Gaussian:
     def _noise(self) -> Tensor:
         return self._mean.new_empty(self._mean.T.shape).normal_().T.contiguous()
 
-    def _shifted(self, noise: Tensor) -> Tensor:
+    def _reparameterize(self, noise: Tensor) -> Tensor:
         return torch.addcmul(self._mean, self._log_std.exp(), noise)
 
     def _log_density(self, noise: Tensor) -> Tensor:

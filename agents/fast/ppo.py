@@ -18,31 +18,32 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.utils import explained_variance
 from stable_baselines3.common.vec_env import VecEnv
 
-from maple_gym.agents.fast.accelerated import Accelerated
+from maple_gym.agents.divergence import check_losses
 from maple_gym.agents.fast.adam import is_plain_adam, layout
-from maple_gym.agents.fast.finite import check_losses
-from maple_gym.agents.fast.ppo_steps import Acting, Updating
+from maple_gym.agents.fast.fallback import FastAlgorithm
+from maple_gym.agents.fast.ppo_steps import ActStep, UpdateStep
 from maple_gym.core.arrays import Floats
 from maple_gym.core.stack import action_masks
 from maple_gym.wrappers.sb3.infos import endings_of
 from maple_gym.wrappers.sb3.vec_env import SB3VecEnv
 
 
-class _FastPPO(Accelerated, OnPolicyAlgorithm):
+class _FastPPO(FastAlgorithm, OnPolicyAlgorithm):
     n_epochs: int
     clip_range: Any
     clip_range_vf: Any
     target_kl: float | None
 
     def train(self) -> None:
-        if self._unusual():
+        if self._unsupported():
             return super().train()
         policy, buffer, left = self.policy, self.rollout_buffer, self._current_progress_remaining
         policy.set_training_mode(True)
         self._update_learning_rate(policy.optimizer)
         clip = self.clip_range(left)
         value_clip = None if self.clip_range_vf is None else self.clip_range_vf(left)
-        logs = self._part(Updating, (layout(policy.optimizer), self._sizes))(clip, value_clip)
+        update = self._cached(UpdateStep, (layout(policy.optimizer), buffer.rewards.shape))
+        logs = update(clip, value_clip)
         check_losses(self, logs)
         self._n_updates += self.n_epochs
 
@@ -52,32 +53,34 @@ class _FastPPO(Accelerated, OnPolicyAlgorithm):
             logs["std"] = policy.log_std.exp().mean().item()
         if value_clip is not None:
             logs["clip_range_vf"] = value_clip
-        for name, value in logs.items():
-            self.logger.record(f"train/{name}", value)
-        self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
-        return None
+        return self._record_update(logs)
 
-    def _collect(
+    def collect_rollouts(
         self,
         env: VecEnv,
         callback: BaseCallback,
         rollout_buffer: Any,
         n_rollout_steps: int,
-        use_masking: bool = False,
+        use_masking: bool = True,
     ) -> bool:
-        """The local names are Stable-Baselines3's, since callbacks read them."""
+        """Collect a rollout. The local names are Stable-Baselines3's, since callbacks read them."""
+        is_maskable = isinstance(self, sb3_contrib.MaskablePPO)
+        use_masking = use_masking and is_maskable
+        if self._unsupported_model() or (use_masking and not is_masking_supported(env)):
+            rest = (n_rollout_steps, use_masking) if is_maskable else (n_rollout_steps,)
+            return super().collect_rollouts(env, callback, rollout_buffer, *rest)
         self.policy.set_training_mode(False)
-        act = self._part(Acting, (self.policy.value_net.weight.data_ptr(), self._sizes))
         rollout_buffer.reset()
+        fixed = self.policy.value_net.weight.data_ptr(), rollout_buffer.rewards.shape
+        act = self._cached(ActStep, fixed)
         on_cpu = self.device.type == "cpu"
         rollout_buffer.observations = act.observations.numpy() if on_cpu else act.observations
         callback.on_rollout_start()
         for n_steps in range(n_rollout_steps):
             action_masks = _masks_of(env) if use_masking else None
-            last_obs: Any = self._last_obs
-            chosen, values, log_probs = act(n_steps, last_obs, action_masks)
+            chosen, values, log_probs = act(n_steps, self._last_obs, action_masks)
             actions, clipped_actions = self._as_actions(chosen)
-            new_obs, rewards, dones, infos = self._advance(env, clipped_actions)
+            new_obs, rewards, dones, infos = self._step_envs(env, clipped_actions)
             callback.update_locals(locals())
             if not callback.on_step():
                 return False
@@ -85,8 +88,8 @@ class _FastPPO(Accelerated, OnPolicyAlgorithm):
 
             endings = endings_of(infos, dones)
             if (cut := endings.timeouts).any():
-                futures = self._values(endings.observations[cut]).cpu().numpy().ravel()
-                rewards[endings.rows[cut]] += self.gamma * futures
+                last_values = self._values(endings.observations[cut]).cpu().numpy().ravel()
+                rewards[endings.rows[cut]] += self.gamma * last_values  # bootstrap at a time limit
             rollout_buffer.actions[n_steps] = chosen
             rollout_buffer.rewards[n_steps] = rewards
             rollout_buffer.episode_starts[n_steps] = self._last_episode_starts
@@ -103,7 +106,7 @@ class _FastPPO(Accelerated, OnPolicyAlgorithm):
         return True
 
     def _as_actions(self, chosen: Floats) -> tuple[Any, Any]:
-        """As they were drawn, and as the environment takes them."""
+        """Return the actions as they were drawn, and as the environment takes them."""
         space = self.action_space
         if isinstance(space, spaces.Box):
             actions = chosen.reshape(-1, *space.shape)
@@ -115,60 +118,33 @@ class _FastPPO(Accelerated, OnPolicyAlgorithm):
     def _values(self, observations: Floats) -> torch.Tensor:
         return self.policy.predict_values(torch.tensor(observations, device=self.device))
 
-    @property
-    def _sizes(self) -> tuple[int, int]:
-        return self.rollout_buffer.buffer_size, self.rollout_buffer.n_envs
-
-    def _unusual_model(self) -> str | None:
+    def _unsupported_model(self) -> str | None:
         if not isinstance(self.action_space, spaces.Discrete | spaces.Box):
             return f"{type(self.action_space).__name__} actions"
-        if self.rollout_buffer_class not in (None, RolloutBuffer, MaskableRolloutBuffer):
-            return super()._unusual_model() or "a custom buffer"
-        return super()._unusual_model()
+        is_stock = self.rollout_buffer_class in (None, RolloutBuffer, MaskableRolloutBuffer)
+        return super()._unsupported_model() or (None if is_stock else "a custom buffer")
 
-    def _unusual_update(self) -> str | None:
+    def _unsupported_update(self) -> str | None:
         if self.target_kl is not None:
             return "target_kl"
         return None if is_plain_adam(self.policy.optimizer) else "a custom optimizer"
 
-    def _maybe_recommend_cpu(self, mlp_class_name: str = "ActorCriticPolicy") -> None:
-        if self._unusual() and not self._chooses_device:
-            super()._maybe_recommend_cpu(mlp_class_name)
-
 
 class PPO(_FastPPO, sb3.PPO):
-    """`stable_baselines3.PPO`, with the same arguments, callbacks, logs and saved files.
+    """A faster `stable_baselines3.PPO`, with the same arguments, callbacks, logs and saved files.
 
-    It also takes a Gymnasium vector environment. `fallback` says whether the fast path applies.
+    This class also takes a Gymnasium vector environment. See `fallback` for the fast path.
     """
 
     __signature__ = inspect.signature(sb3.PPO)
-    _plain_policy = ActorCriticPolicy
-
-    def collect_rollouts(
-        self, env: VecEnv, callback: BaseCallback, rollout_buffer: Any, n_rollout_steps: int
-    ) -> bool:
-        collect = super().collect_rollouts if self._unusual_model() else self._collect
-        return collect(env, callback, rollout_buffer, n_rollout_steps)
+    _stock_policy = ActorCriticPolicy
 
 
 class MaskablePPO(_FastPPO, sb3_contrib.MaskablePPO):
-    """`sb3_contrib.MaskablePPO`, as `PPO` is Stable-Baselines3's."""
+    """A faster `sb3_contrib.MaskablePPO`, with the same additions as `PPO`."""
 
     __signature__ = inspect.signature(sb3_contrib.MaskablePPO)
-    _plain_policy = MaskableActorCriticPolicy
-
-    def collect_rollouts(
-        self,
-        env: VecEnv,
-        callback: BaseCallback,
-        rollout_buffer: Any,
-        n_rollout_steps: int,
-        use_masking: bool = True,
-    ) -> bool:
-        theirs = self._unusual_model() or (use_masking and not is_masking_supported(env))
-        collect = super().collect_rollouts if theirs else self._collect
-        return collect(env, callback, rollout_buffer, n_rollout_steps, use_masking)
+    _stock_policy = MaskableActorCriticPolicy
 
 
 def _masks_of(env: VecEnv) -> Any:

@@ -1,4 +1,4 @@
-"""Keeping a replay buffer's concepts, so that new weights can pay for old steps."""
+"""Keeping a replay buffer's concepts, so that old steps can be relabelled with new weights."""
 
 import warnings
 from collections.abc import Sequence
@@ -11,32 +11,32 @@ from maple_gym.core.errors import InputError, MapleWarning
 from maple_gym.wrappers.sb3.infos import Info, column
 
 
-def make_room_for_concepts(buffer: Any, weights: Floats) -> None:
-    """The task reward is the last column. `weights` are those that the rewards are paid by."""
+def allocate_concepts(buffer: Any, weights: Floats) -> None:
+    """Give the buffer its rewards' weights, and room for the concepts and then the task reward."""
     buffer.concepts = np.zeros((buffer.buffer_size, buffer.n_envs, len(weights) + 1))
     buffer.reward_weights = weights
 
 
-def forget_if_outgrown(buffer: Any, weights: Floats) -> None:
+def reset_if_concepts_added(buffer: Any, weights: Floats) -> None:
     """Empty a buffer whose steps were not scored on a concept that has since been added."""
     if len(weights) > len(getattr(buffer, "reward_weights", weights)):
         message = "A concept was added, so the replay buffer starts afresh."
         warnings.warn(message, MapleWarning, stacklevel=2)
         buffer.reset()
-        make_room_for_concepts(buffer, weights)
+        allocate_concepts(buffer, weights)
 
 
-def keep_concepts(buffer: Any, infos: Sequence[Info], weights: Floats) -> None:
-    """Store those of the step that is about to be added."""
+def store_concepts(buffer: Any, infos: Sequence[Info], weights: Floats) -> None:
+    """Store the concepts of the step that is about to be added."""
     if not hasattr(buffer, "concepts"):
-        make_room_for_concepts(buffer, weights)
+        allocate_concepts(buffer, weights)
     concepts = column(infos, "concepts")  # which lack any that a callback has just added
     buffer.concepts[buffer.pos, :, : concepts.shape[-1]] = concepts
     buffer.concepts[buffer.pos, :, -1] = column(infos, "task_reward")
 
 
 def relabel(buffer: Any, weights: Floats) -> bool:
-    """Pay every stored step by `weights`, and say whether that changed anything."""
+    """Set each reward to weights · concepts + task reward, and say whether the weights are new."""
     if np.array_equal(getattr(buffer, "reward_weights", weights), weights):
         return False
     if len(weights) != len(buffer.reward_weights):

@@ -13,44 +13,45 @@ from stable_baselines3.sac.policies import SACPolicy
 from torch.nn import Linear
 from torch.optim import Optimizer
 
-from maple_gym.agents.fast.accelerated import Accelerated
+from maple_gym.agents.divergence import check_losses
 from maple_gym.agents.fast.adam import is_plain_adam, layout
-from maple_gym.agents.fast.finite import check_losses
-from maple_gym.agents.fast.relabel import forget_if_outgrown, keep_concepts, relabel
-from maple_gym.agents.fast.replay import COLUMNS, mark_break
+from maple_gym.agents.fast.fallback import FastAlgorithm
+from maple_gym.agents.fast.relabel import relabel, reset_if_concepts_added, store_concepts
+from maple_gym.agents.fast.replay import COLUMNS, truncate_episodes
 from maple_gym.agents.fast.sac_steps import SACSteps
 from maple_gym.core.arrays import Floats
 from maple_gym.wrappers.sb3.infos import endings_of
 
 
-class SAC(Accelerated, sb3.SAC):
-    """`stable_baselines3.SAC`, with the same arguments, callbacks, logs and saved files.
+class SAC(FastAlgorithm, sb3.SAC):
+    """A faster `stable_baselines3.SAC`, with the same arguments, callbacks, logs and saved files.
 
-    It also takes a Gymnasium vector environment. `fallback` says whether the fast path applies.
+    This class also takes a Gymnasium vector environment. See `fallback` for the fast path.
     Whenever `LearnedReward`'s weights change, the replay buffer's rewards change with them.
 
     Attributes:
-        recent: On the fast path, half of each batch is drawn from so many of the latest steps.
+        recent: On the fast path, half of each batch is drawn from this many of the latest steps.
     """
 
     __signature__ = inspect.signature(sb3.SAC)
-    _plain_policy = SACPolicy
+    _stock_policy = SACPolicy
+    _unsaved = (*FastAlgorithm._unsaved, "_has_weights")
     replay_buffer: Any
     recent = 0
 
     @property
     def optimizers(self) -> list[Optimizer]:
-        """The actor's, the critic's, and that of the entropy's weight if it is learned."""
+        """The optimizers of the actor, the critic, and the temperature if that is learned."""
         every = [self.actor.optimizer, self.critic.optimizer, self.ent_coef_optimizer]
         return [optimizer for optimizer in every if optimizer is not None]
 
     def set_rewards(self, rewards: Floats) -> None:
-        """(steps, environments) Pay all that the replay buffer holds afresh."""
+        """Replace the replay buffer's rewards with this (steps, environments) array."""
         self.replay_buffer.rewards[: len(rewards)] = rewards
         self._upload(slice(len(rewards)))
 
     def reset_critic(self) -> None:
-        """Forget every value, for when the reward has become another altogether."""
+        """Reinitialize the critics and their optimizer, for when the reward changes altogether."""
         for layer in self.critic.modules():
             if isinstance(layer, Linear):
                 layer.reset_parameters()
@@ -60,16 +61,13 @@ class SAC(Accelerated, sb3.SAC):
                 tensor.zero_()
 
     def train(self, gradient_steps: int, batch_size: int = 64) -> None:
-        if self._unusual():
+        if self._unsupported():
             return super().train(gradient_steps, batch_size)
         self._update_learning_rate(self.optimizers)
         logs = self._steps.update(gradient_steps, batch_size)
         check_losses(self, logs)
         self._n_updates += gradient_steps
-        for name, value in logs.items():
-            self.logger.record(f"train/{name}", value)
-        self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
-        return None
+        return self._record_update(logs)
 
     def collect_rollouts(
         self,
@@ -81,9 +79,9 @@ class SAC(Accelerated, sb3.SAC):
         learning_starts: int = 0,
         log_interval: int | None = None,
     ) -> RolloutReturn:
-        """The local names are Stable-Baselines3's, since callbacks read them."""
+        """Collect a rollout. The local names are Stable-Baselines3's, since callbacks read them."""
         by_episodes = train_freq.unit != TrainFrequencyUnit.STEP
-        if self._unusual() or action_noise is not None or by_episodes:
+        if self._unsupported() or action_noise is not None or by_episodes:
             rest = (replay_buffer, action_noise, learning_starts, log_interval)
             return super().collect_rollouts(env, callback, train_freq, *rest)
         first, num_collected_episodes = self.num_timesteps, 0
@@ -91,7 +89,7 @@ class SAC(Accelerated, sb3.SAC):
         for num_collected_steps in range(1, train_freq.frequency + 1):  # noqa: B007
             buffer_actions = self._explore(learning_starts)
             actions = self.policy.unscale_action(buffer_actions)
-            new_obs, rewards, dones, infos = self._advance(env, actions)
+            new_obs, rewards, dones, infos = self._step_envs(env, actions)
             callback.update_locals(locals())
             if not callback.on_step():
                 return RolloutReturn(self.num_timesteps - first, num_collected_episodes, False)
@@ -108,12 +106,11 @@ class SAC(Accelerated, sb3.SAC):
         return RolloutReturn(self.num_timesteps - first, num_collected_episodes, True)
 
     def _explore(self, learning_starts: int) -> Floats:
-        """Actions from -1 to 1."""
+        """Return actions from -1 to 1, which are uniformly random until `learning_starts`."""
         space: Any = self.action_space
-        last_obs: Any = self._last_obs
         if self.num_timesteps < learning_starts:
             return space.np_random.uniform(-1, 1, (self.n_envs, *space.shape)).astype(np.float32)
-        return self._steps.act(last_obs).reshape(-1, *space.shape)
+        return self._steps.act(self._last_obs).reshape(-1, *space.shape)
 
     def _store_transition(
         self,
@@ -125,8 +122,8 @@ class SAC(Accelerated, sb3.SAC):
         infos: Any,
     ) -> None:
         if (weights := self._reward_weights()) is not None:
-            forget_if_outgrown(replay_buffer, weights)
-            keep_concepts(replay_buffer, infos, weights)
+            reset_if_concepts_added(replay_buffer, weights)
+            store_concepts(replay_buffer, infos, weights)
         step = replay_buffer.pos
         if isinstance(infos, list):
             super()._store_transition(replay_buffer, buffer_action, new_obs, reward, dones, infos)
@@ -154,38 +151,35 @@ class SAC(Accelerated, sb3.SAC):
     ) -> tuple[int, BaseCallback]:
         assert self.env is not None, "You must set the environment before calling learn()"
         if reset_num_timesteps or self._last_obs is None:
-            mark_break(self.replay_buffer)
-        self._is_weighed = self.env.has_attr("reward_weights")
+            truncate_episodes(self.replay_buffer)
+        self._has_weights = self.env.has_attr("reward_weights")
         if (weights := self._reward_weights()) is not None:
-            forget_if_outgrown(self.replay_buffer, weights)
+            reset_if_concepts_added(self.replay_buffer, weights)
             relabel(self.replay_buffer, weights)
         self._upload(slice(self.replay_buffer.size()))
         return super()._setup_learn(total_timesteps, callback, reset_num_timesteps, *args, **kwargs)
 
     def _reward_weights(self) -> Floats | None:
         env: Any = self.env
-        return env.get_attr("reward_weights", 0)[0] if self._is_weighed else None
+        return env.get_attr("reward_weights", 0)[0] if self._has_weights else None
 
     def _upload(self, steps: int | slice) -> None:
-        if SACSteps in self._parts:
-            self._parts[SACSteps][1].replay.upload(steps)
+        if SACSteps in self._cache:
+            self._cache[SACSteps][1].replay.upload(steps)
 
     @property
     def _steps(self) -> SACSteps:
         fixed = self.replay_buffer, self.gamma, self.tau, self.target_entropy, self.recent
         alpha = id(getattr(self, "ent_coef_tensor", None))
-        return self._part(SACSteps, (*fixed, alpha, *map(layout, self.optimizers)))
+        return self._cached(SACSteps, (*fixed, alpha, *map(layout, self.optimizers)))
 
-    def _unusual_model(self) -> str | None:
+    def _unsupported_model(self) -> str | None:
         usual = (None, ReplayBuffer, NStepReplayBuffer)
         if self.replay_buffer_class not in usual or self.optimize_memory_usage:
-            return super()._unusual_model() or "a custom buffer"
-        return "VecNormalize" if self._vec_normalize_env else super()._unusual_model()
+            return super()._unsupported_model() or "a custom buffer"
+        return "VecNormalize" if self._vec_normalize_env else super()._unsupported_model()
 
-    def _unusual_update(self) -> str | None:
+    def _unsupported_update(self) -> str | None:
         if type(self.replay_buffer) not in (ReplayBuffer, NStepReplayBuffer):
             return "a custom buffer"
         return None if all(map(is_plain_adam, self.optimizers)) else "a custom optimizer"
-
-    def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "_is_weighed"]

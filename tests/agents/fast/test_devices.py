@@ -14,7 +14,7 @@ from maple_gym import InputError, MapleWarning, UnavailableError, agents
 from maple_gym.agents.fast import cuda_graphs as graphs
 from maple_gym.core.system.devices import seeded
 from tests.agents.conftest import NEEDS_GPU
-from tests.agents.test_parity import assert_same, build, pendulums, trained_pair
+from tests.agents.fast.test_parity import assert_same, build, pendulums, trained_pair
 from tests.own import Line
 
 KINDS = [agents.PPO, agents.SAC]
@@ -22,7 +22,7 @@ KINDS = [agents.PPO, agents.SAC]
 
 @pytest.fixture
 def recorder(device, request):
-    """The class that records graphs on this device."""
+    """Give the class that records graphs on this device."""
     if request.node.callspec.params["device"] == "cpu":
         pytest.skip("The CPU records no graphs.")
     return type(graphs.recorder_for(torch.device(device)))
@@ -45,7 +45,7 @@ def test_cuda_without_a_gpu_is_an_error(kind, monkeypatch):
     ],
 )
 def test_auto_takes_a_gpu_only_where_it_gains(kind, settings, faster, monkeypatch):
-    monkeypatch.setattr("maple_gym.agents.devices.best_device", lambda: "cuda")
+    monkeypatch.setattr("maple_gym.agents.checked.best_device", lambda: "cuda")
     monkeypatch.setattr("stable_baselines3.PPO._setup_model", lambda self: None)
     monkeypatch.setattr(agents.DPO.__bases__[1], "_setup_model", lambda self: None)
     assert kind("MlpPolicy", Line(), **settings).device.type == faster
@@ -121,7 +121,7 @@ def test_running_out_of_memory_is_one_line(device):
         build(agents.PPO, pendulums, device).learn(64, greedy)
 
 
-def test_dpo_makes_no_float64_tensor():
+def test_online_dpo_makes_no_float64_tensor():
     class Watch(TorchDispatchMode):
         def __torch_dispatch__(self, op, types, args=(), kwargs=None):
             result = op(*args, **kwargs or {})
@@ -153,8 +153,8 @@ def test_seeding_for_a_while_repeats_and_leaves_no_trace(device):
 @NEEDS_GPU
 def test_graphs_share_no_stream_and_outlive_one_another():
     matrix = torch.eye(512, device="cuda")
-    steps = [graphs.Replayed(lambda: matrix @ matrix, matrix.device) for _ in range(40)]
-    for step in steps * (graphs.REHEARSALS + 1):
+    steps = [graphs.GraphedStep(lambda: matrix @ matrix, matrix.device) for _ in range(40)]
+    for step in steps * (graphs.WARM_UPS + 1):
         step()
     assert len({step._recorders[()]._stream.cuda_stream for step in steps}) == 40
     del steps[1:], step

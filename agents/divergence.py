@@ -1,6 +1,5 @@
-"""Stopping at a NaN, with its cause."""
+"""Stopping training at a NaN or an infinity, and naming its cause."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from maple_gym.wrappers.sb3.infos import endings_of
 
 
 class FiniteInputs(BaseCallback):
-    """Checks what the environments give, before the agent can learn from it."""
+    """A callback that checks observations and rewards before the agent can learn from them."""
 
     def _on_training_start(self) -> None:
         self._check("observation", self.model._last_obs)
@@ -38,19 +37,19 @@ class FiniteInputs(BaseCallback):
             )
 
 
-def spoiled_weights(agent: BaseAlgorithm) -> str | None:
-    """The name of the first that are not finite."""
-    weights = agent.policy.named_parameters()
-    return next((name for name, values in weights if not values.isfinite().all()), None)
+def nonfinite_parameter(agent: BaseAlgorithm) -> str | None:
+    """Return the name of the policy's first parameter that is not finite, if there is one."""
+    parameters = agent.policy.named_parameters()
+    return next((name for name, values in parameters if not values.isfinite().all()), None)
 
 
-def check_losses(agent: BaseAlgorithm, losses: Mapping[str, float]) -> None:
+def check_losses(agent: BaseAlgorithm, losses: dict[str, float]) -> None:
     for name, loss in losses.items():
         if not np.isfinite(loss):
-            raise diverged(agent, f"{name} is {loss}")
+            raise divergence_error(agent, f"{name} is {loss}")
 
 
-def diverged(agent: BaseAlgorithm, symptom: str) -> TrainingError:
+def divergence_error(agent: BaseAlgorithm, symptom: str) -> TrainingError:
     rate = agent.lr_schedule(agent._current_progress_remaining)
     return TrainingError(
         f"Training diverged at step {agent.num_timesteps:,}: {symptom}, though all observations "

@@ -3,6 +3,7 @@
 import inspect
 import sys
 from copy import deepcopy
+from functools import wraps
 
 import gymnasium as gym
 import numpy as np
@@ -197,9 +198,26 @@ def test_any_other_setting_is_left_to_stock(kind, make_env, settings, reason, mo
 
 
 @pytest.mark.parametrize("kind", STOCK)
+@pytest.mark.parametrize("by", ["position", "keyword", "default"])
+def test_every_advertised_argument_reaches_stock_as_it_was_given(kind, by, monkeypatch):
+    """`__signature__` is a copy of stock's, so this calls the constructor that lies behind it."""
+    stock, received = inspect.signature(STOCK[kind].__init__), {}
+
+    @wraps(STOCK[kind].__init__)
+    def spy(*args, **kwargs):
+        received.update(stock.bind(*args, **kwargs).arguments)
+
+    names = list(inspect.signature(kind).parameters)
+    given = {name: object() for name in (names[:2] if by == "default" else names)}
+    given["device"] = torch.device("cpu")
+    monkeypatch.setattr(STOCK[kind], "__init__", spy)
+    agent = kind(*given.values()) if by == "position" else kind(**given)
+    assert received == {"self": agent} | given
+
+
+@pytest.mark.parametrize("kind", STOCK)
 def test_each_loads_what_the_other_saves_and_learns_on(kind, device, tmp_path):
     make_env, path = scored_roads if kind is agents.SAC else roads, tmp_path / "agent.zip"
-    assert inspect.signature(kind) == inspect.signature(STOCK[kind])
     agent = build(kind, make_env, device).learn(128)
     for reader, where in ((STOCK[kind], "cpu"), (kind, device)):
         agent.save(path)
@@ -245,7 +263,7 @@ def test_no_python_runs_for_each_environment(kind):
 
 def test_the_steps_are_replayed_wherever_there_are_graphs(device, request):
     ppo, sac = build(agents.PPO, roads, device), build(agents.SAC, scored_roads, device)
-    parts = [part for agent in (ppo, sac) for _, part in agent.learn(128)._parts.values()]
+    parts = [part for agent in (ppo, sac) for _, part in agent.learn(128)._cache.values()]
     steps = [step for part in parts for step in vars(part).values() if hasattr(step, "graphs")]
     expected = 0 if request.node.callspec.params["device"] == "cpu" else 1
     assert [len(step.graphs) for step in steps] == [expected] * 4

@@ -11,7 +11,7 @@ SMALL = {
 
 
 class Faulty(gym.Wrapper):
-    """Its 20th step gives `value` as the part of the step with that index."""
+    """A pendulum whose 20th step gives `value` in place of the result with the index `part`."""
 
     def __init__(self, part, value):
         super().__init__(gym.make("Pendulum-v1", disable_env_checker=True))

@@ -27,7 +27,7 @@ class Scripted:
 
 
 def follow(text, values):
-    """As a person reads the printed rules."""
+    """Follow the printed rules as a person would."""
     for rule in text.splitlines()[1:] or [text]:
         holds = True
         for name, bounds in re.findall(r"(\w) is (.*?)(?= and |:)", rule):
@@ -80,7 +80,7 @@ def test_continuous_actions_become_rules():
 
 def test_the_crops_rules_read_like_advice(monkeypatch):
     monkeypatch.setattr("maple_gym.agents.distillation.dagger.ROUNDS", 1)
-    monkeypatch.setattr("maple_gym.agents.distillation.dagger.FEWEST_STARTS", 2)
+    monkeypatch.setattr("maple_gym.agents.distillation.dagger.MIN_STARTS", 2)
     env = gym.make("DSSATCrop-v0")
     days, fed = (variable_of(env, words) for words in ("crop's age", "fertilizer"))
 
