@@ -1,4 +1,4 @@
-"""SAC and DPO with the shipped settings, beside a random policy: `[ID AGENT]`."""
+"""SAC and online DPO with the shipped settings, beside a random policy: `[ID AGENT]`."""
 
 import sys
 from itertools import product

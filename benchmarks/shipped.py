@@ -1,4 +1,4 @@
-"""Training with the shipped settings, and what the benchmarks say of the result."""
+"""Training with the shipped settings, and summarizing the result, for other benchmarks."""
 
 import time
 from collections.abc import Callable
@@ -15,12 +15,12 @@ from maple_gym.wrappers import LearnedReward
 def trained(
     name: str, env_id: str, wrap: Callable[[Any], Any], seed: int = 0, **options: Any
 ) -> tuple[Any, float]:
-    """The agent, and the seconds that it took. `wrap` gives an environment its reward."""
+    """Return a trained agent and the seconds that it took. `wrap` adds the reward."""
     with closing(gym.make(env_id, **options)) as env:
-        recipe = agents.recipe_for(name, wrap(env))
-    with closing(gym.make_vec(env_id, recipe.num_envs, **options)) as envs:
+        config = agents.recipe_for(name, wrap(env))
+    with closing(gym.make_vec(env_id, config.num_envs, **options)) as envs:
         began = time.perf_counter()
-        agent = agents.make(name, wrap(envs), seed=seed).learn(recipe.steps)
+        agent = agents.make(name, wrap(envs), seed=seed).learn(config.steps)
         return agent, time.perf_counter() - began
 
 
@@ -29,7 +29,7 @@ def paid_by(weights: Any) -> Callable[[Any], Any]:
 
 
 def driving(runs: list[tuple[dict[str, dict[str, float]], float]]) -> str:
-    """Over seeds, from each one's summary of an evaluation and its seconds."""
+    """Summarize routing agents over seeds, from each run's evaluation summary and seconds."""
     arrived, gains = [rows["agent"]["success"] for rows, _ in runs], []
     for rows, _ in runs:
         ours, best, quickest = (rows[who]["cost"] for who in ("agent", "planner", "quickest"))
