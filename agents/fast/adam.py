@@ -1,7 +1,7 @@
 """Adam in one kernel, on the state of an ordinary optimizer.
 
-With the optimizer's own `step`, PPO and SAC take 15% longer on a CPU (`benchmarks.training`).
-`Adam(fused=True)` is 4 to 6% slower than this, and would put its flags into the saved files.
+With `Adam().step`, PPO and SAC take 13 to 16% longer on a CPU (`benchmarks.training cpu ablation`).
+`Adam(fused=True)` takes 3 to 6% longer, but would put its own and a graph's flags in saved files.
 """
 
 from collections.abc import Hashable

@@ -1,7 +1,7 @@
 """A multilayer perceptron as one node of autograd, which can then work in place.
 
 At these sizes, fresh memory and PyTorch's tanh cost a CPU about as much as the products do. With
-the plain modules, PPO takes 11% longer on a CPU and SAC 5% (`benchmarks.training`).
+plain modules, PPO takes 8 to 11% longer and SAC 5 to 8% (`benchmarks.training cpu ablation`).
 """
 
 from collections.abc import Sequence
