@@ -32,7 +32,7 @@ class FusedAdam:
             state.setdefault("exp_avg_sq", torch.zeros_like(parameter))
         means, squares, steps = ([state[name] for state in states] for name in STATE)
         self.state = [*self._parameters, *means, *squares, *steps]
-        self._moments = means, squares, [], steps  # the empty list is AMSGrad's
+        self._moments: Any = means, squares, [], steps  # the empty list is AMSGrad's
         self._rate = torch.zeros((), device=self._parameters[0].device)
         (beta1, beta2), eps = self._group["betas"], self._group["eps"]
         self._adam: Any = partial(adam, beta1=beta1, beta2=beta2, eps=eps, fused=True, **PLAIN)
