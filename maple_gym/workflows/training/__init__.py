@@ -1,1 +1,1 @@
-"""The parts that only the train command needs."""
+"""These modules serve only the `train` workflow."""

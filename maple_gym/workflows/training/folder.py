@@ -1,10 +1,9 @@
-"""A run's output folder: one writer at a time, resumed or refused, never overwritten."""
+"""A run's output folder has one writer at a time. It is resumed or refused, never overwritten."""
 
 import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,48 +11,21 @@ from maple_gym.core.errors import InputError
 from maple_gym.core.options import match_version_1
 from maple_gym.core.system.files import check_folder, sole_writer, write_text
 
+FREE_UNTIL_TRAINING = ("agent", "questions", "regret")  # no saved answer depends on these settings
 
-@dataclass(frozen=True)
+
 class RunFolder:
-    path: Path
-
-    @property
-    def preference(self) -> Path:
-        return self.path / "preference.json"
-
-    @property
-    def question(self) -> Path:
-        return self.path / "question.png"
-
-    @property
-    def policy(self) -> Path:
-        return self.path / "policy.zip"
-
-    @property
-    def checkpoints(self) -> Path:
-        """A folder for each agent that has begun to train."""
-        return self.path / "checkpoints"
-
-    @property
-    def rules(self) -> Path:
-        return self.path / "rules.txt"
-
-    @property
-    def advice(self) -> Path:
-        return self.path / "advice.csv"
-
-    @property
-    def results(self) -> Path:
-        return self.path / "results.json"
-
-    @property
-    def report(self) -> Path:
-        """Written last, so it marks a finished run."""
-        return self.path / "report.html"
-
-    @property
-    def settings(self) -> Path:
-        return self.path / "settings.json"
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.settings = path / "settings.json"
+        self.preference = path / "preference.json"
+        self.question = path / "question.png"
+        self.checkpoints = path / "checkpoints"  # has a folder for each agent that began to train
+        self.policy = path / "policy.zip"
+        self.advice = path / "advice.csv"
+        self.rules = path / "rules.txt"
+        self.results = path / "results.json"
+        self.report = path / "report.html"  # is written last, so it marks a finished run
 
     def check_usable(self) -> None:
         if self.report.exists():
@@ -63,24 +35,18 @@ class RunFolder:
         check_folder(self.path, self.settings)
 
     @contextmanager
-    def claimed(self, teaching: dict[str, Any], training: dict[str, Any]) -> Iterator[None]:
-        """Hold the folder for a new run, or for one that repeats the settings of the unfinished.
-
-        Args:
-            teaching: The settings that the saved answers depend on.
-            training: Those that may still change until training has begun.
-        """
+    def claimed(self, settings: dict[str, Any]) -> Iterator[None]:
+        """Lock the folder for a new run, or for an unfinished one with the same settings."""
         with sole_writer(self.path):
             self.check_usable()
-            settings = json.loads(json.dumps(teaching | training))
+            settings = json.loads(json.dumps(settings))
             if self.preference.exists():
-                fixed = settings if self.checkpoints.exists() else teaching
-                self._check_repeated({name: settings[name] for name in fixed})
+                free = () if self.checkpoints.exists() else FREE_UNTIL_TRAINING
+                self._check_repeated({k: value for k, value in settings.items() if k not in free})
             write_text(self.settings, json.dumps(settings, indent=1, sort_keys=True) + "\n")
             yield
 
-    def finish(self, agent: str) -> None:
-        """Remove this agent's checkpoint, and no other's."""
+    def remove_checkpoint(self, agent: str) -> None:
         shutil.rmtree(self.checkpoints / agent)
         with suppress(OSError):
             self.checkpoints.rmdir()
@@ -103,7 +69,7 @@ class RunFolder:
             )
 
     def _migrated(self, saved: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
-        """Version 0.1.0 kept no training settings, and wrote the options in its own way."""
+        """Update the settings of version 0.1.0, which lacked the agent's and had older options."""
         agents = sorted(folder.name for folder in self.checkpoints.glob("[!.]*"))
         saved = settings | saved
         if agents and settings["agent"] not in agents:

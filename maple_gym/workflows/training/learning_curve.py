@@ -1,8 +1,8 @@
-"""A training run's learning curve: recorded along the way, and drawn."""
+"""A training run's learning curve is recorded along the way, and drawn at the end."""
 
 import json
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -22,7 +22,7 @@ Point = Annotated[list[float], Field(min_length=3, max_length=3)]
 
 
 class LearningCurve(BaseCallback):
-    """`points` holds (steps, mean return, share of successes), and is kept in `file` for a resume.
+    """This callback records `points` of (steps, mean return, share of successes) in `file`.
 
     A point covers the episodes that began since the last one, and waits until all of them have
     ended. The first to end are no fair sample: early in training, they are the lucky successes.
@@ -30,7 +30,7 @@ class LearningCurve(BaseCallback):
 
     def __init__(self, total: int, advance: Callable[[int], None], file: Path) -> None:
         super().__init__()
-        self.points = _read(file)
+        self.points = _read_points(file)  # of the run that is being resumed
         self._spacing, self._advance, self._file = -(-total // CURVE_POINTS), advance, file
         # For each point to come: how many episodes, their total return, and their successes.
         self._episodes = np.zeros((CURVE_POINTS + 1, 3))
@@ -38,7 +38,7 @@ class LearningCurve(BaseCallback):
     def _on_training_start(self) -> None:
         self._advance(self.num_timesteps)
         self.points = [point for point in self.points if point[0] <= self.num_timesteps]
-        self._began_in = np.full(self.training_env.num_envs, self._now)
+        self._began_in = np.full(self.training_env.num_envs, self._current_point)
 
     def _on_step(self) -> bool:
         self._advance(self.training_env.num_envs)
@@ -53,7 +53,7 @@ class LearningCurve(BaseCallback):
             counts = self.locals["playing"][rows]
             rows, figures = rows[counts], figures[counts]
         np.add.at(self._episodes, self._began_in[rows], figures)
-        self._began_in[rows] = self._now
+        self._began_in[rows] = self._current_point
         for point in np.flatnonzero(self._episodes[: self._began_in.min(), 0]).tolist():
             count, *totals = self._episodes[point].tolist()
             self.points.append([(point + 1) * self._spacing, *(total / count for total in totals)])
@@ -62,12 +62,11 @@ class LearningCurve(BaseCallback):
         return True
 
     @property
-    def _now(self) -> int:
-        """The number of the point that an episode which begins now belongs to."""
+    def _current_point(self) -> int:
         return min(self.num_timesteps // self._spacing, CURVE_POINTS)
 
 
-def _read(file: Path) -> list[list[float]]:
+def _read_points(file: Path) -> list[Point]:
     try:
         return TypeAdapter(list[Point]).validate_json(file.read_bytes()) if file.exists() else []
     except ValueError:
@@ -76,7 +75,7 @@ def _read(file: Path) -> list[list[float]]:
         return []
 
 
-def curve_chart(points: Sequence[Sequence[float]], has_goal: bool) -> Figure:
+def curve_chart(points: list[Point], has_goal: bool) -> Figure:
     steps, returns, successes = np.reshape(points, (-1, 3)).T
     figure = Figure(figsize=(8, 2.8), layout="constrained")
     left, right = figure.subplots(1, 2)

@@ -1,4 +1,4 @@
-"""Whether training worked, in a plain sentence."""
+"""A verdict says in a plain sentence whether training worked."""
 
 from typing import NamedTuple
 
@@ -17,20 +17,17 @@ class Verdict(NamedTuple):
     text: str
 
 
-def verdict_on(
-    evaluation: Evaluation, learned: Weights, planner: str | None, steps: int, usual_steps: int
-) -> Verdict:
+def verdict_on(evaluation: Evaluation, learned: Weights, steps: int, usual_steps: int) -> Verdict:
     """Judge the agent by the weights that it trained on, against the baseline.
 
-    A difference counts if it is noticeable and over two standard errors. The `planner`, where
+    A difference counts if it is noticeable and over two standard errors. The planner, where
     there is one, shows whether the baseline can be beaten at all.
     """
     played, baseline = evaluation.trajectories, evaluation.baseline
 
     def lead(contender: str) -> int:
-        """Return 1 if it is ahead of the baseline, -1 if it is behind, and otherwise 0."""
-        pairs = zip(played[contender], played[baseline], strict=True)
-        gains = np.array([one.utility(learned) - other.utility(learned) for one, other in pairs])
+        """Return 1 if the contender is ahead of the baseline, -1 if behind, and otherwise 0."""
+        gains = evaluation.gains(contender, learned)
         margin = max(NOTICEABLE, 2 * gains.std() / np.sqrt(len(gains)))
         return int(np.sign(gains.mean())) if abs(gains.mean()) > margin else 0
 
@@ -42,7 +39,7 @@ def verdict_on(
         if ours < max(theirs - FAILURES_ALLOWED, FEWEST_SUCCESSES):
             shares = f"{ours:.0%} of starts, and the {baseline} on {theirs:.0%}"
             return Verdict("failed", f"Training failed: the agent succeeds on {shares}. {remedy}")
-    ahead, can_gain = lead("agent"), planner is None or lead(planner) > 0
+    ahead, can_gain = lead("agent"), not evaluation.planners or lead(evaluation.planners[0]) > 0
     if ahead < 0:
         text = f"Training failed: the agent does worse than the {baseline}. {remedy}"
         return Verdict("failed", text)
