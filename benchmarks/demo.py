@@ -1,4 +1,4 @@
-"""`make demo` as a newcomer meets it: no compiled kernel, no compiled map, three seeds."""
+"""Time `make demo` as a newcomer meets it, with no compiled kernel or map, for three seeds."""
 
 import json
 import os

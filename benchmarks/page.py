@@ -1,4 +1,4 @@
-"""From a click on the teaching page to the next question with its pictures: `[SCREENSHOT.png]`.
+"""Time the teaching page from a click to the next question's pictures: `[SCREENSHOT.png]`.
 
 The person takes the side that is better in one concept, after some seconds' thought or none.
 """
@@ -14,9 +14,9 @@ from contextlib import contextmanager
 import numpy as np
 from playwright.sync_api import Page, expect, sync_playwright
 
-CARES = {"OSMRouting-v0": "safety", "HomeGrid-v0": "avoid walls", "DSSATCrop-v0": "grain yield"}
-QUESTIONS, THOUGHTS = 12, (3.0, 0.0)
-# It ends once the frame after the change has been drawn.
+CONCEPTS = {"OSMRouting-v0": "safety", "HomeGrid-v0": "avoid walls", "DSSATCrop-v0": "grain yield"}
+QUESTIONS, THINKING_SECONDS = 12, (3.0, 0.0)
+# The timing ends once the frame after the change has been drawn.
 TIMED_CLICK = """button => new Promise((done) => {
   const began = performance.now();
   const stop = () => done(performance.now() - began);
@@ -27,7 +27,7 @@ TIMED_CLICK = """button => new Promise((done) => {
 
 
 @contextmanager
-def lesson(page: Page, env_id: str, *more: str) -> Iterator[None]:
+def session(page: Page, env_id: str, *more: str) -> Iterator[None]:
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "maple_gym", "teach", env_id, "--no-open", *more]
         with subprocess.Popen(
@@ -54,15 +54,15 @@ def main(screenshot: str | None = None) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1440, "height": 900})
-        for env_id, concept in CARES.items():
+        for env_id, concept in CONCEPTS.items():
             began = time.perf_counter()
-            with lesson(page, env_id):
+            with session(page, env_id):
                 print(f"{env_id}: first question after {time.perf_counter() - began:.1f} s")
-                for thought in THOUGHTS:
+                for thought in THINKING_SECONDS:
                     times = [answer(page, concept, thought) for _ in range(QUESTIONS)]
                     print(f"  {thought:g} s: median {np.median(times):.2f}, most {max(times):.2f}")
         if screenshot:
-            with lesson(page, "OSMRouting-v0", "--instruction", "Keep it safe, with a view."):
+            with session(page, "OSMRouting-v0", "--instruction", "Keep it safe, with a view."):
                 for _ in range(3):
                     answer(page, "safety", 1)
                 time.sleep(3)

@@ -1,7 +1,7 @@
-"""What a user waits for: each command and call, in a new process with empty caches and again.
+"""Time each command and call that a user waits for, in a new process with empty caches and again.
 
-Then the same at ten times the usual size, with the peak memory. The language models are already
-downloaded. Needs Linux.
+Then time jobs at the usual size and at ten times that, with their peak memory. This needs Linux,
+and the language models already downloaded.
 """
 
 import os
@@ -63,7 +63,7 @@ def measure(job: Job, folder: Path, cache: str = "warm") -> str:
 
 
 def starts() -> Iterator[tuple[str, Callable[[int], Job]]]:
-    """Each job is made for its turn, the first or the second."""
+    """Yield each title, with a function that makes the job for the first run (0) or the second."""
     yield "--help", lambda _: [*COMMAND, "--help"]
     yield "route", lambda _: [*COMMAND, *TRIP]
     for name in ("OSMRouting-v0", "HomeGrid-v0", "DSSATCrop-v0"):

@@ -1,1 +1,1 @@
-"""The command line. It parses, calls a workflow, and prints."""
+"""The command line and the teaching page parse input, call a workflow, and show its result."""

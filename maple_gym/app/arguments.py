@@ -1,4 +1,4 @@
-"""The `name=value` lists of the command line."""
+"""These functions parse the command line's `name=value` lists and shards."""
 
 import json
 import re
@@ -12,10 +12,8 @@ from maple_gym.core.errors import InputError
 def parse_weights(text: str | None) -> dict[str, float] | None:
     if text is None:
         return None
-    weights = {}
-    for name, value in _pairs(
-        filter(str.strip, text.split(",")), "first_concept=2,second_concept=1"
-    ).items():
+    weights, items = {}, filter(str.strip, text.split(","))
+    for name, value in _pairs(items, "first_concept=2,second_concept=1").items():
         try:
             weights[name] = float(value)
         except ValueError:
@@ -24,7 +22,7 @@ def parse_weights(text: str | None) -> dict[str, float] | None:
 
 
 def parse_options(items: Iterable[str]) -> dict[str, Any]:
-    """A value is JSON where it parses as such, and text otherwise."""
+    """Read each `name=value`, taking the value as JSON where it parses and otherwise as text."""
     options: dict[str, Any] = _pairs(items, "size=8")
     for name, value in options.items():
         with suppress(ValueError):

@@ -1,7 +1,6 @@
-"""The person at the browser."""
+"""`BrowserTeacher` serves a teaching session to a browser on this machine."""
 
 import html
-import os
 import secrets
 import socket
 import tempfile
@@ -14,29 +13,28 @@ from typing import Self
 
 import uvicorn
 
-from maple_gym.app.server import site
+from maple_gym.app.server import make_app
 from maple_gym.core.errors import InputError
+from maple_gym.core.system.files import PathLike
 from maple_gym.core.system.scratch import scratch_folder
 from maple_gym.preferences.learner import Maple
 from maple_gym.workflows.teaching.session import TeachingSession
 
 LOOPBACK = "127.0.0.1"
-LAST_WORD = 0.3  # seconds for the page to fetch its last view
+LAST_VIEW_SECONDS = 0.3  # for the page to fetch its last view
 
 
 class BrowserTeacher(TeachingSession):
-    """Inside a `with` block it serves the page, whose address it prints.
+    """This teacher is a person at a page, which it serves inside a `with` block.
 
+    It prints the page's address, on `port` or else a free one, and saves every answer to `path`.
     Call `give()` for the whole conversation, or hand it to anything that takes a teacher.
-
-    Args:
-        port: With 0, a free one.
     """
 
     def __init__(
         self,
         learner: Maple,
-        path: str | os.PathLike[str],
+        path: PathLike,
         *,
         port: int = 0,
         open_browser: bool = True,
@@ -67,13 +65,13 @@ class BrowserTeacher(TeachingSession):
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         with self._stack:
             if failure is None:
-                self.board.post(stage="ended", busy="Finished.", closed=True)
-                time.sleep(LAST_WORD)
+                self.channel.post(stage="ended", busy="Finished.", closed=True)
+                time.sleep(LAST_VIEW_SECONDS)
 
     def _serve(self, stack: ExitStack, listener: socket.socket, token: str) -> None:
         # An access log would hold the token.
         config = uvicorn.Config(
-            site(self.board, self.path, token),
+            make_app(self.channel, self.path, token),
             log_config=None,
             access_log=False,
             lifespan="off",
@@ -85,10 +83,10 @@ class BrowserTeacher(TeachingSession):
         thread.start()
         stack.callback(thread.join)
         stack.callback(setattr, server, "should_exit", True)
-        stack.callback(self.board.close)
+        stack.callback(self.channel.close)
 
     def _open(self, private: Path) -> None:
-        """Through a file, since other users can read the arguments that a browser is given."""
+        """Open the page through a file, since other users can read a browser's arguments."""
         page = private / "maple-gym.html"
         refresh = f'<meta http-equiv="refresh" content="0; url={html.escape(self.address)}">'
         page.write_text(f"<!doctype html>{refresh}", encoding="utf-8")

@@ -1,17 +1,17 @@
-"""`maple-gym`. Results go to standard output, and everything else to standard error."""
+"""The `maple-gym` command prints results to standard output, and all else to standard error."""
 
 import io
 import json
 import sys
 import warnings
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
-from maple_gym import __version__
+import maple_gym
 from maple_gym.app.arguments import parse_options, parse_shard, parse_weights
 from maple_gym.core.errors import InputError, MapleError, check_choice, printable
 from maple_gym.core.tables import aligned
@@ -25,15 +25,15 @@ app = typer.Typer(
 )
 
 
-def _look_here(env_id: str) -> str:
-    """Let `module:Id` find a file in this folder: last, so that none can shadow a library."""
+def _extend_sys_path(env_id: str) -> str:
+    """Let `module:Id` find a file in this folder, searched last so that it shadows no library."""
     if ":" in env_id:
         sys.path.append("")
     return env_id
 
 
 Env = Annotated[
-    str, Argument(metavar="ENV", callback=_look_here, help="An id; for your own, module:Id.")
+    str, Argument(metavar="ENV", callback=_extend_sys_path, help="An id; for your own, module:Id.")
 ]
 Options = Annotated[
     list[str] | None, Option(metavar="NAME=VALUE", help="An option of the environment.")
@@ -49,24 +49,19 @@ Timeout = Annotated[
     float | None, Option(help="Seconds for which a chat server may be silent.", show_default="60")
 ]
 Instruction = Annotated[str, Option(help="What you want, in plain English.")]
-Port = Annotated[int, Option(min=0, max=65535, help="Of the page.", show_default="a free one")]
+Port = Annotated[int, Option(min=0, max=65535, help="The page's port.", show_default="a free one")]
 Open = Annotated[bool, Option(help="Whether to open the page in the browser.")]
 WEIGHTS = "NAME=WEIGHT,..."
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(__version__)
-        raise typer.Exit
-
-
-@app.callback()
+@app.callback(invoke_without_command=True)
 def commands(
-    version: Annotated[
-        bool, Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
+    version: Annotated[bool, Option("--version", help="Print the version.")] = False,
 ) -> None:
     """Reinforcement learning from a person's preferences."""
+    if version:
+        print(maple_gym.__version__)
+        raise typer.Exit
 
 
 @app.command()
@@ -132,7 +127,7 @@ def train(
             seed=seed,
         )
     except (KeyboardInterrupt, SystemExit):  # training makes an exit of SIGTERM
-        _tell("\nStopped. Answers and training are saved; run the same command to carry on.")
+        _say("\nStopped. Answers and training are saved; run the same command to carry on.")
         raise
     rows = results["evaluation"]
     columns = list(rows["agent"])
@@ -154,7 +149,7 @@ def teach(
     model: Model = DEFAULT_MODEL,
     max_tokens: MaxTokens = None,
     timeout: Timeout = None,
-    seed: Annotated[int, Option(help="For the questions.")] = 0,
+    seed: Annotated[int, Option(help="The seed for the questions.")] = 0,
     option: Options = None,
     port: Port = 0,
     open: Open = True,
@@ -167,9 +162,9 @@ def teach(
     try:
         teach(env, out, page, options=options, instruction=instruction, model=reader, seed=seed)
     except KeyboardInterrupt:
-        _tell("\nStopped. Every answer is saved; run the same command to carry on.")
+        _say("\nStopped. Every answer is saved; run the same command to carry on.")
         raise
-    _tell(f"Saved: {out}")
+    _say(f"Saved: {out}")
 
 
 @app.command()
@@ -193,7 +188,7 @@ def bench(
     try:
         results = bench(study, out, jobs=jobs, scheduler=scheduler, shard=share, minari=minari)
     except KeyboardInterrupt:
-        _tell("\nStopped. Finished runs are stored; run the same command to carry on.")
+        _say("\nStopped. Finished runs are stored; run the same command to carry on.")
         raise
     for section in results.sections:
         table = table_of(section, section.at(results.study.tables_at), intervals=False)
@@ -264,9 +259,7 @@ def download(
 @app.command()
 def check(env: Env, option: Options = None) -> None:
     """Run the conformance suite on an environment."""
-    from maple_gym.testing.conformance import check_env
-
-    for name, result in check_env(env, **parse_options(option or [])).items():
+    for name, result in maple_gym.check_env(env, **parse_options(option or [])).items():
         print(f"{name:24}{result}")
 
 
@@ -300,18 +293,11 @@ def route(
     """Print the best route between two points, as a GeoJSON Feature."""
     from maple_gym.workflows.route import route
 
-    feature = route(
-        origin,
-        destination,
-        weights=parse_weights(weights),
-        preference=preference,
-        out=out or (),
-        map=map,
-        avoid=avoid and ",".join(avoid),
-        bbox=bbox,
-        elevation=elevation,
-    )
-    print(json.dumps(feature))
+    options: dict[str, Any] = {"map": map, "bbox": bbox, "elevation": elevation}
+    options["avoid"] = avoid and ",".join(avoid)
+    stated, files = parse_weights(weights), out or ()
+    best = route(origin, destination, weights=stated, preference=preference, out=files, **options)
+    print(json.dumps(best))
 
 
 @app.command()
@@ -336,24 +322,18 @@ def advise(
 
 
 def main() -> None:
-    """A mistake of the user's gets one line and a non-zero exit; a bug keeps its traceback."""
-    told: set[str] = set()
-
-    def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-        if str(message) not in told:
-            told.add(str(message))
-            _tell(f"Note: {message}")
-
-    warnings.showwarning = show_warning
+    """Run the command. A user's mistake gets one line, and a bug keeps its traceback."""
+    say_once = cache(_say)
+    warnings.showwarning = lambda message, *_, **__: say_once(f"Note: {message}")
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows writes to a file in a legacy code page
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         sys.exit(app(prog_name="maple-gym", standalone_mode=False))
     except (MapleError, OSError, MemoryError) as error:
-        _tell(f"Error: {str(error) or 'There is not enough memory.'}")
+        _say(f"Error: {str(error) or 'There is not enough memory.'}")
         sys.exit(1)
     except typer.TyperException as error:
-        _tell(error.format_message() if len(sys.argv) == 1 else f"Error: {error.format_message()}")
+        _say(error.format_message() if len(sys.argv) == 1 else f"Error: {error.format_message()}")
         sys.exit(2)
 
 
@@ -364,10 +344,8 @@ def _model(name: str, max_tokens: int | None, timeout: float | None) -> str | La
 
 
 def _page(port: int, open: bool, env_id: str) -> Any:
-    from maple_gym.app.browser import BrowserTeacher
-
-    return partial(BrowserTeacher, port=port, open_browser=open, env_id=env_id)
+    return partial(maple_gym.BrowserTeacher, port=port, open_browser=open, env_id=env_id)
 
 
-def _tell(message: str) -> None:
+def _say(message: str) -> None:
     print(printable(message), file=sys.stderr)

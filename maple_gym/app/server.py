@@ -1,13 +1,12 @@
-"""The teaching page over HTTP. It hands views out and commands in, and decides nothing."""
+"""The teaching page's server hands views out and commands in, and decides nothing."""
 
 import secrets
-from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from pydantic import ValidationError
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
-from starlette.middleware.base import BaseHTTPMiddleware
+from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
@@ -32,29 +31,25 @@ HEADERS = {
 }
 
 
-def site(board: Channel, preference: Path, token: str) -> Starlette:
-    """Everything lies under the token. A cookie would be sent to this machine's other ports."""
+def make_app(channel: Channel, preference: Path, token: str) -> Starlette:
+    """Serve every address under the token, since a cookie would reach this host's other ports."""
     folder = Path(__file__).with_name("page")
     files = {file.name: file for file in folder.iterdir() if file.suffix in MEDIA_TYPES}
 
     def view(request: Request) -> Response:
         after = request.query_params.get("after", "")
         version = int(after) if after.isdecimal() and len(after) < 10 else -1
-        return JSONResponse(board.view_after(version, LONGEST_WAIT))
+        return JSONResponse(channel.view_after(version, LONGEST_WAIT))
 
     async def command(request: Request) -> Response:
-        body = b""
-        async for chunk in request.stream():
-            if len(body := body + chunk) > LARGEST_BYTES:
-                return PlainTextResponse(f"The limit is {LARGEST_BYTES:,} bytes.", 413)
         try:
-            taken = board.send(Command.model_validate_json(body))
+            taken = channel.send(Command.model_validate_json(await request.body()))
         except ValidationError as error:
             return PlainTextResponse(f"{error.errors()[0]['msg']}.", 422)
         return Response(status_code=204) if taken else PlainTextResponse("It has moved on.", 409)
 
     async def picture(request: Request) -> Response:
-        if (jpeg := board.picture(request.path_params["name"])) is None:
+        if (jpeg := channel.picture(request.path_params["name"])) is None:
             return PlainTextResponse("There is no such picture.", 404)
         return Response(jpeg, 200, {"Cache-Control": "private, max-age=3600"}, "image/jpeg")
 
@@ -68,20 +63,20 @@ def site(board: Channel, preference: Path, token: str) -> Starlette:
             return PlainTextResponse("Nothing has been taught yet.", 404)
         return Response(preference.read_bytes(), media_type="application/json")
 
-    async def guard(request: Request, go_on: Callable[[Request], Awaitable[Response]]) -> Response:
+    async def guard(request: Request, call_next: RequestResponseEndpoint) -> Response:
         own, given = f"http://{request.headers['host']}", f"{request.scope['path']}/".split("/")[1]
         if request.headers.get("origin", own) != own:
             return PlainTextResponse("Other sites may not use this page.", 403)
         if not secrets.compare_digest(given.encode(), token.encode()):
             return PlainTextResponse("Open the whole address that maple-gym printed.", 403)
-        response = await go_on(request)
+        response = await call_next(request)
         response.headers.setdefault("Cache-Control", "no-store")
         response.headers.update(HEADERS)
         return response
 
     routes = [
         Route("/view", view),
-        Route("/command", command, methods=["POST"]),
+        Route("/command", command, methods=["POST"], max_body_size=LARGEST_BYTES),
         Route("/pictures/{name}", picture),
         Route("/preference.json", download),
         Route("/", page),

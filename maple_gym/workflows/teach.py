@@ -1,13 +1,12 @@
 """Let a person teach a preference, or carry on with one."""
 
-import os
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from maple_gym.core.errors import InputError
-from maple_gym.core.system.files import sole_writer
+from maple_gym.core.system.files import PathLike, sole_writer
 from maple_gym.language import DEFAULT_MODEL, LanguageModel
 from maple_gym.preferences.learner import Maple
 from maple_gym.preferences.storage.files import read_preference
@@ -18,7 +17,7 @@ from maple_gym.wrappers.factory import make_single, spec_of
 
 def teach(
     env_id: str,
-    out: str | os.PathLike[str],
+    out: PathLike,
     page: Page,
     *,
     options: Mapping[str, Any] | None = None,
@@ -26,10 +25,9 @@ def teach(
     model: str | LanguageModel = DEFAULT_MODEL,
     seed: int = 0,
 ) -> Maple:
-    """Return when the person finishes. The `page` is `maple_gym.BrowserTeacher`, or the like.
+    """Let a person teach at a `page`, such as `BrowserTeacher`, and then return the learner.
 
-    If `out` exists it is carried on, with the options and the model that it names unless others
-    are given.
+    An existing `out` is carried on, with its own options and model unless others are given.
     """
     path = Path(out)
     if path.is_dir():
@@ -45,6 +43,6 @@ def teach(
                 check_scorable(learner.task)
             else:
                 learner = Maple(env, instruction, seed=seed, model=model)
-            with page(learner, path) as lesson:
-                lesson.give()
+            with page(learner, path) as session:
+                session.give()
     return learner

@@ -12,7 +12,7 @@ from tests.fakes import KeywordModel
 
 
 class Person:
-    """At the address of a page, speaking plain HTTP."""
+    """This person uses the page's server over plain HTTP."""
 
     def __init__(self, address, job=None, path=None):
         self.address, self.job, self.path = address, job, path
@@ -20,7 +20,7 @@ class Person:
         self.http.trust_env = False
 
     def view(self):
-        """The next in which it is their turn, or the last."""
+        """Return the next view in which it is the person's turn, or the session's last."""
         view = {"version": "", "busy": True, "stage": ""}
         while view["busy"] and view["stage"] != "ended":
             assert not (self.job and self.job.done()), self.job.result()
@@ -54,7 +54,7 @@ def model(monkeypatch):
 
 @pytest.fixture
 def serve(tmp_path, model):
-    """Runs a job that takes a `page`, or else `teach`, in a thread. Gives the person there."""
+    """Run `teach`, or another job that takes a `page`, in a thread, and return its `Person`."""
 
     def serve(env_id="HomeGrid-v0", job=None, **options):
         opened, done = Future(), Future()

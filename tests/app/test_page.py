@@ -62,7 +62,7 @@ def test_a_whole_conversation_on_a_map(serve, visit, env, tmp_path, monkeypatch)
     expect(page.locator("#words")).to_contain_text(MARKUP)
     assert page.locator("#pictures img").evaluate("image => image.naturalWidth") == 840
 
-    stories = page.locator(".story").all_inner_texts()
+    descriptions = page.locator(".description").all_inner_texts()
     shown = page.locator("#contrasts tr", has_text="safety").locator("td").all_inner_texts()
     press(page, "Second")
     saved(page, 1)
@@ -72,7 +72,7 @@ def test_a_whole_conversation_on_a_map(serve, visit, env, tmp_path, monkeypatch)
     assert "✓" in shown[risks.index(min(risks))]
     press(page, "Undo")
     saved(page, 0)
-    assert page.locator(".story").all_inner_texts() == stories
+    assert page.locator(".description").all_inner_texts() == descriptions
 
     for count, (name, why) in enumerate(
         [("First", "less time"), ("Second", ""), ("About equal", ""), ("Can’t tell", "alike")], 1
@@ -106,6 +106,16 @@ def test_a_whole_conversation_on_a_map(serve, visit, env, tmp_path, monkeypatch)
     assert 60.18 > north > south > 60.16
     press(page, "Show this trip")
     expect(page.locator("#advice")).not_to_have_text(advice)
+    saved(page, 4)
+    turn = person.view()["turn"]
+    for button, turns in (("Cancel", 0), ("Use the example", 1)):
+        press(page, "Pick your own trip")
+        page.fill("#from", "")
+        press(page, button)
+        expect(page.locator("#trip")).to_be_hidden()
+        saved(page, 4)
+        assert person.view()["turn"] == turn + turns
+    expect(page.locator("#advice")).to_have_text(advice)
 
     press(page, "Good enough")
     with page.expect_download() as download:
@@ -123,7 +133,7 @@ def test_a_whole_conversation_on_a_map(serve, visit, env, tmp_path, monkeypatch)
 def test_the_robot_by_keyboard_alone_on_a_phone(serve, visit):
     person = serve("HomeGrid-v0")
     page = visit(person.address, viewport={"width": 360, "height": 640})
-    expect(page.locator("#wish")).to_be_focused()
+    expect(page.locator("#request")).to_be_focused()
     page.keyboard.press("Enter")
     saved(page, 0)
     replays = page.locator("#pictures img")
@@ -166,16 +176,16 @@ def test_no_answer_is_lost_or_repeated(visit, tmp_path):
         saved(other, 1)
         press(other, "Second")
         saved(page, 2)
-        stories = page.locator(".story").all_inner_texts()
+        descriptions = page.locator(".description").all_inner_texts()
         page.reload()
         saved(page, 2)
-        assert page.locator(".story").all_inner_texts() == stories
+        assert page.locator(".description").all_inner_texts() == descriptions
         servers[0].kill()
         expect(page.get_by_role("status")).to_contain_text("The server has stopped")
 
         page = visit(started())
         saved(page, 2)
-        assert page.locator(".story").all_inner_texts() == stories
+        assert page.locator(".description").all_inner_texts() == descriptions
         press(page, "Good enough")
         press(page, "Finish")
         assert servers[1].wait(60) == 0
@@ -192,7 +202,7 @@ def test_a_streets_name_is_only_text(serve, visit, monkeypatch):
     person = serve("OSMRouting-v0")
     person.do("begin")
     page = visit(person.address)
-    for part in ("#story-first", "#advice"):
+    for part in ("#description-first", "#advice"):
         expect(page.locator(part)).to_have_text(MARKUP)
 
 

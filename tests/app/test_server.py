@@ -1,4 +1,4 @@
-"""The page's server, and the lesson behind it, over plain HTTP."""
+"""The page's server, and the session behind it, over plain HTTP."""
 
 import re
 from concurrent.futures import ThreadPoolExecutor

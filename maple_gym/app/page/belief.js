@@ -1,6 +1,6 @@
-// What has been learned, and what it would choose.
+// Shows the weights that have been learned, and the trajectory that they recommend.
 
-import { $, make, placed } from "./elements.js";
+import { $, make, position } from "./elements.js";
 
 export function showBelief(view, withdraw) {
   $("summary").textContent = view.summary;
@@ -21,7 +21,7 @@ export function showRecommendation({ recommendation, overview }) {
   $("pick").hidden = !overview;
   if (recommendation && $("recommendation").getAttribute("src") !== recommendation.picture.address) {
     $("recommendation").src = recommendation.picture.address;
-    $("advice").textContent = recommendation.story;
+    $("advice").textContent = recommendation.description;
   }
 }
 
@@ -30,9 +30,9 @@ function weightRow({ label, description, weight, interval }, signed) {
   const [low, high] = interval.map(along);
   const range = interval.map((end) => end.toFixed(2)).join(" to ");
   const track = make("div", { className: "track", role: "img", ariaLabel: range, title: range },
-    placed(make("span", { className: "range" }), { left: low, width: high - low }),
+    position(make("span", { className: "range" }), { left: low, width: high - low }),
     ...(signed ? [make("span", { className: "zero" })] : []),
-    placed(make("span", { className: "dot" }), { left: along(weight) }));
+    position(make("span", { className: "dot" }), { left: along(weight) }));
   return make("tr", {},
     make("th", { scope: "row", title: description }, label),
     make("td", {}, track),

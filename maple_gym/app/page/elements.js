@@ -8,7 +8,8 @@ export function make(tag, properties = {}, ...children) {
   return element;
 }
 
-export function placed(element, shares) {
+// Sets CSS offsets and sizes, such as `left` and `width`, as shares of the parent element.
+export function position(element, shares) {
   for (const [side, share] of Object.entries(shares)) element.style[side] = `${100 * share}%`;
   return element;
 }

@@ -5,22 +5,22 @@ import { $, make } from "./elements.js";
 import { loadPictures, showQuestion } from "./question.js";
 import { pickTrip } from "./trip.js";
 
-const LOST = "The server has stopped. Your answers are saved: start it again, and open its new address.";
+const SERVER_LOST = "The server has stopped. Your answers are saved: start it again, and open its new address.";
 const RETRY_MS = 1000;
 
 let view = { version: -1, busy: "Starting…" }; // the one on the screen
-let spent = null; // the turn in which this tab has acted
-let askedAt = 0;
+let actedInTurn = null; // the last turn in which this tab acted
+let askedAt = 0; // ms, when the question appeared
 let reviewing = false; // whether the person has said that it is good enough
 
-async function follow() {
+async function followViews() {
   while (!view.closed) {
     try {
       const response = await fetch(`view?after=${view.version}`);
       await show(await response.json());
     } catch {
       if (view.stage === "ended") return;
-      view = { ...view, version: -1, busy: LOST };
+      view = { ...view, version: -1, busy: SERVER_LOST };
       showControls();
       await new Promise((done) => setTimeout(done, RETRY_MS));
     }
@@ -71,7 +71,7 @@ function showControls() {
   $("pick").hidden ||= ended;
   $("download").hidden = Boolean(view.closed);
   $("status").textContent = ended ? "" : view.busy;
-  $("status").className = view.busy === LOST ? "" : "working";
+  $("status").className = view.busy === SERVER_LOST ? "" : "working";
   // Not `disabled`, which would take the keyboard's focus away.
   for (const button of document.querySelectorAll("#undo, #finish, .choices button, main form button")) {
     button.ariaDisabled = String(isWaiting() || (button.id === "undo" && !view.answers));
@@ -79,7 +79,7 @@ function showControls() {
 }
 
 function isWaiting() {
-  return Boolean(view.busy) || spent === view.turn;
+  return Boolean(view.busy) || actedInTurn === view.turn;
 }
 
 function notify(notices) {
@@ -88,13 +88,13 @@ function notify(notices) {
 
 async function send(act, details = {}) {
   if (isWaiting()) return;
-  spent = view.turn;
+  actedInTurn = view.turn;
   showControls();
   const body = JSON.stringify({ turn: view.turn, act, ...details });
   const response = await fetch("command", { method: "POST", body }).catch(() => null);
   if (response?.ok) return;
   if (response) notify([`That was not taken. ${await response.text()}`]);
-  spent = null;
+  actedInTurn = null;
   showControls();
 }
 
@@ -104,21 +104,21 @@ function review(wanted) {
 }
 
 // The second half of a double click would otherwise act on the next question.
-const once = (action) => (event) => event.detail > 1 || action();
+const onFirstClick = (action) => (event) => event.detail > 1 || action();
 
 for (const button of document.querySelectorAll("[data-choice]")) {
-  button.onclick = once(() => send("answer", {
+  button.onclick = onFirstClick(() => send("answer", {
     choice: button.dataset.choice,
     text: $("why").value,
     seconds: Math.round(performance.now() - askedAt) / 1000,
   }));
 }
-$("undo").onclick = once(() => view.answers && (review(false), send("undo")));
+$("undo").onclick = onFirstClick(() => view.answers && (review(false), send("undo")));
 $("enough").onclick = () => review(true);
 $("more").onclick = () => review(false);
-$("finish").onclick = once(() => send("finish"));
+$("finish").onclick = onFirstClick(() => send("finish"));
 $("pick").onclick = () => pickTrip(view.overview, (trip) => send("trip", { trip }));
-for (const [form, act, field] of [["instruction", "begin", "wish"], ["correct", "correct", "correction"]]) {
+for (const [form, act, field] of [["instruction", "begin", "request"], ["correct", "correct", "correction"]]) {
   $(form).onsubmit = (event) => {
     event.preventDefault();
     send(act, { text: $(field).value });
@@ -129,7 +129,7 @@ document.onkeydown = (event) => {
   const { key, target } = event;
   if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.repeat && target.matches("button") && key === "Enter") event.preventDefault();
-  if (target.id === "wish" && key === "Enter" && !event.shiftKey) {
+  if (target.id === "request" && key === "Enter" && !event.shiftKey) {
     event.preventDefault();
     $("instruction").requestSubmit();
   } else if (target.id === "why" && (key === "Enter" || key === "Escape")) {
@@ -140,4 +140,4 @@ document.onkeydown = (event) => {
   }
 };
 
-follow();
+followViews();

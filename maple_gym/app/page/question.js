@@ -1,4 +1,4 @@
-// Two trajectories: their pictures, their stories and how they differ.
+// Shows a question's two trajectories: their pictures, their descriptions and how they differ.
 
 import { $, make } from "./elements.js";
 
@@ -6,7 +6,7 @@ const SIDES = ["first", "second"];
 const FRAME_MS = 250;
 const RESTING_FRAMES = 6;
 
-let films = [];
+let replays = [];
 let tick = 0;
 let paused = matchMedia("(prefers-reduced-motion: reduce)").matches;
 
@@ -20,16 +20,16 @@ export function loadPictures(question) {
 }
 
 export function showQuestion(question, pictures) {
-  const apart = pictures.length > 1;
-  films = apart ? pictures : [];
+  const areReplays = pictures.length > 1;
+  replays = areReplays ? pictures : [];
   $("pictures").replaceChildren(...pictures.map(({ image }, side) => {
-    image.alt = apart ? `A replay of the ${SIDES[side]}` : "The first and the second, drawn together";
+    image.alt = areReplays ? `A replay of the ${SIDES[side]}` : "The first and the second, drawn together";
     const badge = make("figcaption", { className: `badge ${SIDES[side]}` }, String(side + 1));
-    return make("figure", {}, image, ...(apart ? [badge] : []));
+    return make("figure", {}, image, ...(areReplays ? [badge] : []));
   }));
-  $("pictures").closest(".evidence").classList.toggle("replays", apart);
-  $("pause").hidden = !apart;
-  SIDES.forEach((side, k) => { $(`story-${side}`).textContent = question.stories[k]; });
+  $("pictures").closest(".evidence").classList.toggle("replays", areReplays);
+  $("pause").hidden = !areReplays;
+  SIDES.forEach((side, k) => { $(`description-${side}`).textContent = question.descriptions[k]; });
   $("contrasts").replaceChildren(...question.contrasts.map((row) => make("tr", {},
     make("th", { scope: "row" }, `${row.label} `, make("span", { className: "aside" }, row.unit)),
     ...SIDES.map((side) => row.better === side
@@ -40,10 +40,10 @@ export function showQuestion(question, pictures) {
   showFrames();
 }
 
-// A film is its frames one above the other. The last has the whole path, so a pause shows that.
+// A replay is a sprite sheet, read downwards. Its last frame has the whole path, so a pause shows that.
 function showFrames() {
-  const length = Math.max(...films.map(({ frames }) => frames)) + RESTING_FRAMES;
-  for (const { image, frames } of films) {
+  const length = Math.max(...replays.map(({ frames }) => frames)) + RESTING_FRAMES;
+  for (const { image, frames } of replays) {
     const share = paused || frames < 2 ? 1 : Math.min((tick % length) / (frames - 1), 1);
     image.style.objectPosition = `0 ${100 * share}%`;
   }
@@ -56,5 +56,5 @@ $("pause").onclick = () => {
 };
 setInterval(() => {
   tick += 1;
-  if (films.length && !paused) showFrames();
+  if (replays.length && !paused) showFrames();
 }, FRAME_MS);

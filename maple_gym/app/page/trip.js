@@ -1,24 +1,18 @@
-// Picking a trip on the map, by two clicks or by typing its ends.
+// Lets the person pick a trip on the map, by two clicks or by typing its ends.
 
-import { $, placed } from "./elements.js";
+import { $, position } from "./elements.js";
 
 const fields = [$("from"), $("to")];
 const pins = document.querySelectorAll(".pin");
 let box; // west, south, east, north
-let next = 0;
+let nextField = 0;
 
 export function pickTrip(overview, chosen) {
   box = overview.box;
   $("overview").src = overview.address;
-  const leave = (trip) => {
-    $("trip").close();
-    chosen(trip);
+  $("ends").onsubmit = ({ submitter: { id } }) => {
+    if (id !== "cancel") chosen(id === "usual" ? null : fields.map(pointIn));
   };
-  $("ends").onsubmit = (event) => {
-    event.preventDefault();
-    leave(fields.map(pointIn));
-  };
-  $("usual").onclick = () => leave(null);
   $("trip").showModal();
 }
 
@@ -35,7 +29,7 @@ function showPins() {
     const left = point && (point[1] - west) / (east - west);
     const top = point && (north - point[0]) / (north - south);
     pins[k].hidden = !point || Math.min(left, top) < 0 || Math.max(left, top) > 1;
-    placed(pins[k], { left, top });
+    position(pins[k], { left, top });
   });
 }
 
@@ -43,9 +37,8 @@ $("overview").onclick = ({ offsetX, offsetY, target }) => {
   const [west, south, east, north] = box;
   const latitude = north - (offsetY / target.clientHeight) * (north - south);
   const longitude = west + (offsetX / target.clientWidth) * (east - west);
-  fields[next].value = `${latitude.toFixed(5)}, ${longitude.toFixed(5)}`;
-  next = 1 - next;
+  fields[nextField].value = `${latitude.toFixed(5)}, ${longitude.toFixed(5)}`;
+  nextField = 1 - nextField;
   showPins();
 };
 $("ends").oninput = showPins;
-$("cancel").onclick = () => $("trip").close();

@@ -1,1 +1,1 @@
-"""A teaching session, apart from the page that shows it."""
+"""These modules run a teaching session, and know nothing of how its page is served."""

@@ -1,4 +1,4 @@
-"""What passes between a lesson and its page, which run in different threads."""
+"""A channel joins a teaching session to its page's server, which runs in another thread."""
 
 import queue
 import threading
@@ -9,30 +9,26 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from maple_gym.preferences.feedback import LONGEST_TEXT, Choice
 
-PICTURES = 64  # that are kept
+MOST_PICTURES = 64
 Point = tuple[Annotated[float, Field(ge=-90, le=90)], Annotated[float, Field(ge=-180, le=180)]]
 
 
 class Command(BaseModel):
-    """Something that the person did.
-
-    Attributes:
-        turn: That of the view in which they did it.
-        text: An instruction, a correction, or the reason for a `choice`.
-        trip: An origin and a destination, or None for the usual example.
-    """
+    """A command is something that the person did on the page."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-    turn: int
+    turn: int  # of the view in which they did it
     act: Literal["begin", "answer", "undo", "correct", "withdraw", "trip", "finish"]
-    text: Annotated[str, Field(max_length=LONGEST_TEXT)] = ""
+    text: Annotated[str, Field(max_length=LONGEST_TEXT)] = (
+        ""  # an instruction, correction or reason
+    )
     choice: Choice = "skip"
     seconds: Annotated[float, Field(ge=0)] | None = None
-    trip: tuple[Point, Point] | None = None
+    trip: tuple[Point, Point] | None = None  # an origin and a destination; None is the example
 
 
 class Channel:
-    """The lesson posts views, and the page sends commands.
+    """The session posts views and pictures to a channel, and the page sends commands back.
 
     Each turn takes one command. So a double click, or a tab that has fallen behind, does nothing.
     """
@@ -53,7 +49,7 @@ class Channel:
         self.post(**changes, turn=self._view["turn"] + 1, busy="")
 
     def send(self, command: Command) -> bool:
-        """Whether it came in its turn."""
+        """Queue the command and return True, unless its turn has already been taken."""
         with self._changed:
             if self._view["busy"] or command.turn != self._view["turn"]:
                 return False
@@ -68,7 +64,7 @@ class Channel:
             return None
 
     def view_after(self, version: int, seconds: float) -> dict[str, Any]:
-        """Waits at most so long for one that is not of this version."""
+        """Return the view once it is not of this version, or as it is after `seconds`."""
         with self._changed:
             self._changed.wait_for(
                 lambda: self._is_closed or self._view["version"] != version, seconds
@@ -76,15 +72,15 @@ class Channel:
             return self._view
 
     def close(self) -> None:
-        """Nobody waits for a view from now on."""
+        """End every present and future wait for a view."""
         with self._changed:
             self._is_closed = True
             self._changed.notify_all()
 
-    def pin(self, name: str, picture: bytes) -> None:
+    def store_picture(self, name: str, picture: bytes) -> None:
         with self._changed:
             self._pictures[name] = picture
-            if len(self._pictures) > PICTURES:
+            if len(self._pictures) > MOST_PICTURES:
                 self._pictures.popitem(last=False)
 
     def picture(self, name: str) -> bytes | None:

@@ -1,51 +1,46 @@
-"""A person teaching a learner through a page."""
+"""In a teaching session, a person teaches a learner through a page."""
 
-import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from maple_gym.core.capabilities import Mapped, Plannable, plans_quickly, supports
+from maple_gym.core.capabilities import Mapped, Plannable, instructions_of, plans_quickly, supports
 from maple_gym.core.errors import InputError, MapleError, MapleWarning
+from maple_gym.core.system.files import PathLike
 from maple_gym.core.trajectory import Start
 from maple_gym.preferences.added import parts
 from maple_gym.preferences.feedback import CHOICES, Feedback, Query
 from maple_gym.preferences.learner import Maple, NoQuestionsLeftError
 from maple_gym.preferences.queries.pool import task_pool
 from maple_gym.workflows.teaching.channel import Channel, Command
-from maple_gym.workflows.teaching.views import Views, belief_of, training_command
+from maple_gym.workflows.teaching.views import Views, belief_view, training_command
 
 Page = Callable[[Maple, Path], AbstractContextManager["TeachingSession"]]
 READING = "Reading your words. The first time, the language model has to load…"
-PATIENCE = 0.5  # seconds between looks for Ctrl-C, which Windows does not deliver to a wait
+POLL_SECONDS = 0.5  # between looks for Ctrl-C, which Windows does not deliver to a wait
 
 
 class TeachingSession:
-    """A teacher who is a person at a page. All of the learner's work stays in the calling thread.
+    """A session is a teacher who is a person at a page. The learner works in the calling thread.
 
-    Args:
-        learner: The page shows its belief, and tells it of undone answers and of corrections.
-        path: Where the preference is saved, before the page moves on from any change. What it
-            holds already is taken up.
-        env_id: For the command that trains on it, if that is not the task's id.
+    Any answers at `path` are taken up, and every change is saved there before the page moves on.
+    The page shows a command that trains on the preference, with `env_id` or else the task's id.
     """
 
-    def __init__(
-        self, learner: Maple, path: str | os.PathLike[str], env_id: str | None = None
-    ) -> None:
-        self.learner, self.path, self.board = learner, Path(path), Channel()
+    def __init__(self, learner: Maple, path: PathLike, env_id: str | None = None) -> None:
+        self.learner, self.path, self.channel = learner, Path(path), Channel()
         if self.path.exists():
             learner.restore(self.path)
-        self._views = Views(self.board)
+        self._views = Views(self.channel)
         self._undone: list[Query] = []  # to be asked again, the last first
         self._trip: Start | None = None
         self._is_finished = False
         task = learner.task
-        self.board.post(
+        self.channel.post(
             title=task.id,
-            setting=task.instructions.setting,
+            setting=instructions_of(task).setting,
             concepts=[concept.label for concept in task.concepts if not concept.constant],
             file=self.path.name,
             command=training_command(env_id or task.id, task, self.path),
@@ -54,141 +49,139 @@ class TeachingSession:
     def give(
         self, budget: int | None = None, *, regret: float | None = None, then: str = ""
     ) -> None:
-        """The whole conversation: an instruction if there is none, and then questions.
+        """Hold the whole conversation: ask for an instruction if there is none, then questions.
 
         It ends when the person finishes. After `budget` more answers, or at `regret`, they are
         shown the result first. `then` tells them what happens next.
         """
         learner = self.learner
-        self.board.post(then=then)
+        self.channel.post(then=then)
         most = sys.maxsize if budget is None else len(learner.answers) + budget
         if not (learner.instruction or learner.answers):
-            self._introduce()
+            self._ask_for_instruction()
         while not self._is_finished:
-            self.board.post(busy="Finding a question…")
+            self.channel.post(busy="Finding a question…")
             query = None
             if len(learner.answers) < most and (regret is None or learner.regret > regret):
-                query = self._next(learner)
-            if (feedback := self._converse(query, eager=True)) and query:
+                query = self._next_query(learner)
+            if (feedback := self._ask(query, eager=True)) and query:
                 self._tell(query, feedback)
         self._end()
 
     def __call__(self, query: Query) -> Feedback | None:
-        """Wait for the answer, which the caller then tells the learner. None means enough."""
-        if feedback := self._converse(query, eager=False):
-            self.board.post(busy="Your answer is saved. Waiting for the next question…")
+        """Return the person's answer for the caller to tell the learner, or None if they finish."""
+        if feedback := self._ask(query, eager=False):
+            self.channel.post(busy="Your answer is saved. Waiting for the next question…")
         else:
             self._end()
         return feedback
 
     def _end(self) -> None:
         self.learner.save(self.path)
-        self.board.post(stage="ended", busy="Finished.")
+        self.channel.post(stage="ended", busy="Finished.")
 
-    def _introduce(self) -> None:
-        self.board.open_turn(stage="instruction")
-        self._next(self.learner)  # its trajectories are prepared while the person types
-        while (command := self._command(iter(()))).act != "begin" or not self._obey(command):
-            self.board.open_turn()
+    def _ask_for_instruction(self) -> None:
+        self.channel.open_turn(stage="instruction")
+        self._next_query(self.learner)  # its trajectories are prepared while the person types
+        while (command := self._receive()).act != "begin" or not self._try(self._apply, command):
+            self.channel.open_turn()
 
-    def _converse(self, query: Query | None, eager: bool) -> Feedback | None:
-        """Until the `query` is answered and on disk, or the person finishes.
+    def _ask(self, query: Query | None, eager: bool) -> Feedback | None:
+        """Return the answer to the `query` once it is on disk, or None if the person finishes.
 
-        An `eager` caller is also returned to after any other change, to choose another question.
+        If `eager`, return None after any other change too, so that a new question can be chosen.
         """
         if not self.path.exists():
             self.learner.save(self.path)
         while not self._is_finished:
             shown = self._undone[-1] if self._undone else query
-            question = shown and self._views.question(shown)
-            self.board.open_turn(stage="questions", question=question, **belief_of(self.learner))
+            question, belief = shown and self._views.question(shown), belief_view(self.learner)
+            self.channel.open_turn(stage="questions", question=question, **belief)
             is_next = eager and shown and query and shown.identity == query.identity
-            command = self._command(self._chores(shown if is_next else None))
+            command = self._receive(self._work_ahead(shown if is_next else None))
             if command.act == "answer" and shown is not None:
-                feedback = self._saved(shown, command)
+                feedback = self._save_answer(shown, command)
                 if feedback and not self._undone:
                     return feedback
                 if feedback:
                     self._tell(self._undone.pop(), feedback)
-            elif not self._obey(command):
+            elif not self._try(self._apply, command):
                 continue
             if eager and command.act != "trip":
                 break
         return None
 
-    def _command(self, chores: Iterator[None]) -> Command:
-        """The chores are done one at a time, for as long as the person does nothing."""
-        for _ in chores:
-            if command := self.board.receive(0):
+    def _receive(self, idle_work: Iterable[None] = ()) -> Command:
+        """Wait for a command, and take one step of the `idle_work` at a time until it comes."""
+        for _ in idle_work:
+            if command := self.channel.receive(0):
                 return command
-        while (command := self.board.receive(PATIENCE)) is None:
+        while (command := self.channel.receive(POLL_SECONDS)) is None:
             pass
         return command
 
-    def _chores(self, query: Query | None) -> Iterator[None]:
-        """The recommendation, and the pictures of the question that would follow each answer."""
+    def _work_ahead(self, query: Query | None) -> Iterator[None]:
+        """Draw the recommendation, and then the question that would follow each answer."""
         self._recommend(self._trip)
         yield
-        self.board.post(overview=self._views.overview(parts(self.learner.task)[0]))
+        self.channel.post(overview=self._views.overview(parts(self.learner.task)[0]))
         for choice in CHOICES:
-            if query and (after := self._next(self.learner.supposing(query, Feedback(choice)))):
+            supposed = query and self.learner.supposing(query, Feedback(choice))
+            if supposed and (after := self._next_query(supposed)):
                 yield
                 self._views.question(after)
             yield
 
-    def _next(self, learner: Maple) -> Query | None:
-        """Where new plans take long, it keeps to the trajectories that were prepared."""
+    def _next_query(self, learner: Maple) -> Query | None:
+        """Return the next question, if any. With a slow planner it comes from the pool alone."""
         is_slow = supports(learner.task, Plannable) and not plans_quickly(learner.task)
         with suppress(NoQuestionsLeftError):
             return learner.ask(task_pool(learner.task).trajectories if is_slow else None)
         return None
 
-    def _saved(self, query: Query, command: Command) -> Feedback | None:
+    def _save_answer(self, query: Query, command: Command) -> Feedback | None:
         reasons = ("", command.text) if command.choice == "skip" else (command.text, "")
         try:
             feedback = Feedback(command.choice, *reasons, seconds=command.seconds)
             self.learner.supposing(query, feedback).save(self.path)
         except (InputError, OSError) as error:
-            self.board.post(notices=[f"That answer was not taken. {error}"])
+            self.channel.post(notices=[f"That answer was not taken. {error}"])
             return None
         if feedback.explanation.strip():
-            self.board.post(busy=READING)
+            self.channel.post(busy=READING)
         return feedback
 
     def _tell(self, query: Query, feedback: Feedback) -> None:
-        """The answer is on disk already, but not what the model reads in its explanation."""
+        """Tell the learner a saved answer, and save what the model reads in its explanation."""
         save_to = self.path if feedback.explanation else None
-        self._try(lambda: self.learner.tell(query, feedback, save_to=save_to))
+        self._try(self.learner.tell, query, feedback, save_to=save_to)
 
-    def _obey(self, command: Command) -> bool:
-        return self._try(lambda: self._apply(command))
-
-    def _try(self, change: Callable[[], None]) -> bool:
-        """Whether it worked. What goes wrong, and any warning, is told to the person."""
+    def _try(self, change: Callable[..., None], *args: object, **kwargs: object) -> bool:
+        """Make the change, show the person any error or warning, and say whether it worked."""
         with warnings.catch_warnings(record=True) as told:
             warnings.simplefilter("always", MapleWarning)
             try:
-                change()
+                change(*args, **kwargs)
             except (MapleError, OSError) as error:
-                self.board.post(notices=[str(error)])
+                self.channel.post(notices=[str(error)])
                 return False
-        notes = [str(one.message) for one in told if one.category is MapleWarning]
-        self.board.post(notices=notes)
+        self.channel.post(notices=[str(w.message) for w in told if w.category is MapleWarning])
         return True
 
     def _apply(self, command: Command) -> None:
         learner, text = self.learner, command.text.strip()
         if text and command.act in ("begin", "correct"):
-            self.board.post(busy=READING)
+            self.channel.post(busy=READING)
         match command.act:
             case "begin":
-                learner.instruct(text, save_to=self.path)
+                learner.instruct(text)
             case "correct":
-                learner.correct(text, save_to=self.path)
+                learner.correct(text)
             case "withdraw":
-                learner.withdraw(text, save_to=self.path)
+                learner.withdraw(text)
             case "undo":
-                query, _ = learner.undo(save_to=self.path)
+                query, _ = learner.undo()
+                learner.save(self.path)
                 with suppress(InputError):  # one from another map cannot be shown again
                     self._views.question(query)
                     self._undone.append(query)
@@ -199,7 +192,9 @@ class TeachingSession:
                 self._trip = trip
             case "finish":
                 self._is_finished = True
+        if command.act in ("begin", "correct", "withdraw"):
+            learner.save(self.path)
 
     def _recommend(self, start: Start | None) -> None:
         view = self._views.recommendation(self.learner.recommend(start))
-        self.board.post(recommendation=view)
+        self.channel.post(recommendation=view)

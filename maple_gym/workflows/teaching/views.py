@@ -1,4 +1,4 @@
-"""A question, a belief and a recommendation as a page shows them: plain values, and pictures."""
+"""A view is what the page shows of a question, a belief or a recommendation, as JSON values."""
 
 import io
 import json
@@ -15,7 +15,7 @@ import numpy as np
 from PIL import Image
 
 from maple_gym.core.arrays import Picture
-from maple_gym.core.capabilities import Mapped, supports
+from maple_gym.core.capabilities import Drawable, Mapped, Playable, require, supports
 from maple_gym.core.options import is_unsaved
 from maple_gym.core.system.cache import digest
 from maple_gym.core.task import Task
@@ -29,55 +29,56 @@ MOST_FRAMES = 48  # of a replay
 
 
 class Views:
-    """Each picture is drawn once, and pinned to the board under a name."""
+    """This class makes the views that have pictures. Each is drawn once and kept in the channel."""
 
-    def __init__(self, board: Channel) -> None:
-        self._board = board
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
         self._overview = cache(lambda task: task.overview())
 
     def question(self, query: Query) -> View:
-        task, pair = query.first.task, (query.first, query.second)
+        task, pair = require(query.first.task, Drawable, "The page"), (query.first, query.second)
         return {
             "id": digest(*(one.fingerprint for one in pair)),
             "pictures": [*map(self._replay, pair)] if task.replays else [self._drawn(pair, "12")],
-            "stories": [task.describe(one) for one in pair],
+            "descriptions": [task.describe(one) for one in pair],
             "contrasts": [row._asdict() for row in query.contrasts],
         }
 
     def recommendation(self, trajectory: Trajectory) -> View:
         picture = self._drawn([trajectory], ["recommended"])
-        return {"picture": picture, "story": trajectory.task.describe(trajectory)}
+        return {"picture": picture, "description": trajectory.task.describe(trajectory)}
 
     def overview(self, task: Task) -> View | None:
         if not supports(task, Mapped):
             return None
         picture, box = self._overview(task)
-        return self._pinned("overview", lambda: picture) | {"box": list(box)}
+        return self._stored("overview", lambda: picture) | {"box": list(box)}
 
     def _drawn(self, trajectories: Sequence[Trajectory], labels: Sequence[str]) -> View:
         name = digest(list(labels), *(one.fingerprint for one in trajectories))
-        return self._pinned(name, lambda: trajectories[0].task.draw(trajectories, list(labels)))
+        task = require(trajectories[0].task, Drawable, "The page")
+        return self._stored(name, lambda: task.draw(trajectories, list(labels)))
 
     def _replay(self, trajectory: Trajectory) -> View:
-        """Its frames one above the other, since an animation takes ten times as long to encode."""
+        """Stack the frames in a sprite sheet. An animation takes ten times as long to encode."""
         steps = len(trajectory.actions)
         shown = np.linspace(0, steps, min(steps + 1, MOST_FRAMES)).round().astype(int)
 
-        def film() -> Picture:
+        def sprite_sheet() -> Picture:
             frames = trajectory.frames()
             return np.vstack([frames[step] for step in shown])
 
-        return self._pinned(trajectory.fingerprint, film) | {"frames": len(shown)}
+        return self._stored(trajectory.fingerprint, sprite_sheet) | {"frames": len(shown)}
 
-    def _pinned(self, name: str, draw: Callable[[], Picture]) -> View:
-        if self._board.picture(name) is None:
+    def _stored(self, name: str, draw: Callable[[], Picture]) -> View:
+        if self._channel.picture(name) is None:
             jpeg = io.BytesIO()
             Image.fromarray(draw()).save(jpeg, "jpeg", quality=90, subsampling=0)
-            self._board.pin(name, jpeg.getvalue())
+            self._channel.store_picture(name, jpeg.getvalue())
         return {"address": f"pictures/{name}", "frames": 1}
 
 
-def belief_of(learner: Maple) -> View:
+def belief_view(learner: Maple) -> View:
     explanation, intervals, weights = learner.explain(), learner.intervals(), learner.weights
     rows = [
         {
@@ -101,10 +102,10 @@ def belief_of(learner: Maple) -> View:
 
 
 def training_command(env_id: str, task: Task, preference: Path) -> str:
-    """Quoted for this system's shell."""
+    """Return the command that trains on the preference, quoted for this system's shell."""
     words = ["maple-gym", "train", env_id, "--preference", str(preference)]
     is_this_task = env_id.rpartition(":")[2].lower() == task.id.lower()
-    for name, value in task.options.items() if is_this_task else ():
+    for name, value in task.options.items() if is_this_task and supports(task, Playable) else ():
         if name.islower() and not is_unsaved(value):  # the preference brings any other
             words += ["--option", f"{name}={_as_typed(value)}"]
     join = subprocess.list2cmdline if os.name == "nt" else shlex.join
