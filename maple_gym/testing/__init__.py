@@ -1,1 +1,1 @@
-"""The conformance suite for environments."""
+"""The conformance suite checks that an environment keeps the library's promises."""

@@ -1,4 +1,4 @@
-"""What every environment promises. Each check raises, or returns why it does not apply."""
+"""Each check tests a promise that all environments make. It raises, or says why it is skipped."""
 
 import json
 import pickle
@@ -22,7 +22,7 @@ from gymnasium.vector import SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import iterate
 
 from maple_gym.agents.factory import check_spaces
-from maple_gym.core.capabilities import Plannable, supports
+from maple_gym.core.capabilities import Plannable, require, supports
 from maple_gym.core.concept import random_weights
 from maple_gym.core.errors import InputError
 from maple_gym.core.random_policies import uniform
@@ -32,7 +32,7 @@ from maple_gym.wrappers.factory import native_spec
 
 Make = Callable[[], gym.Env[Any, Any]]
 STEPS, ROWS, SEED = 300, 3, 7
-LIMIT = 3  # steps, for truncation
+TIME_LIMIT = 3  # steps
 
 
 def gymnasium_checker(make: Make) -> None:
@@ -47,7 +47,7 @@ def gymnasium_checker(make: Make) -> None:
 def sb3_checker(make: Make) -> str | None:
     from stable_baselines3.common.env_checker import check_env
 
-    if reason := _beyond_sb3(env := make()):
+    if reason := _why_not_sb3(env := make()):
         return reason
     check_env(env)
     return None
@@ -84,7 +84,7 @@ def vector_equals_single(make: Make) -> str | None:
 
 
 def autoreset(make: Make) -> None:
-    """The step after an end is no transition: it gives what `reset` would, and no concepts."""
+    """Check that the step after an episode's end gives what `reset` would, and no concepts."""
     envs, env, ended = _batch(make), make(), False
     envs.reset(seed=SEED)
     env.reset(seed=SEED)
@@ -103,11 +103,11 @@ def autoreset(make: Make) -> None:
 
 
 def truncation(make: Make) -> None:
-    """An episode that is cut short leaves no trace, and the vector form cuts as TimeLimit does."""
+    """Check that a cut episode leaves no trace, and that the vector form cuts as TimeLimit does."""
     cut = make()
-    list(islice(_play(cut, SEED + 1), 1 + LIMIT))
+    list(islice(_play(cut, SEED + 1), 1 + TIME_LIMIT))
     _same(_play(make(), SEED), _play(cut, SEED), "a new environment and one that was cut short")
-    _compare_forms(make, LIMIT)
+    _compare_forms(make, TIME_LIMIT)
 
 
 def pickling(make: Make) -> None:
@@ -119,8 +119,8 @@ def pickling(make: Make) -> None:
 
 
 def subprocess_workers(make: Make) -> str | None:
-    """In a new interpreter, since workers would otherwise run the caller's script again."""
-    if reason := _beyond_sb3(make()):
+    """Compare workers in a new interpreter, where they cannot run the caller's script again."""
+    if reason := _why_not_sb3(make()):
         return reason
     program = "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
     program += f"import {__name__} as c; c.compare_workers(*pickle.load(sys.stdin.buffer))"
@@ -135,7 +135,7 @@ def subprocess_workers(make: Make) -> str | None:
 
 
 def trajectories_replay(make: Make) -> None:
-    """Rollouts and plans add up to the totals that they claim, and planning moves nothing."""
+    """Check that rollouts and plans replay to their totals, and that planning moves nothing."""
     task, rng = task_of(make()), np.random.default_rng(SEED)
     env, start = task.fresh_env(), task.random_start(rng)
     trajectories = [rollout(env, uniform(env.action_space, rng), json.loads(json.dumps(start)))]
@@ -143,7 +143,8 @@ def trajectories_replay(make: Make) -> None:
         planned, untouched = make(), make()
         for each in (planned, untouched):
             list(islice(_play(each, SEED), 3))
-        trajectories.append(task_of(planned).plan(random_weights(task.concepts, rng)))
+        planner = require(task_of(planned), Plannable, "This check")
+        trajectories.append(planner.plan(random_weights(task.concepts, rng)))
         _same(_play(planned, None), _play(untouched, None), "episodes with and without planning")
     for trajectory in trajectories:
         infos = [info for _, info in trajectory.replay(task.fresh_env())][1:]
@@ -171,7 +172,7 @@ def compare_workers(make: Make, logs: list[Path]) -> None:
     from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
     def logged(log: Path) -> gym.Env[Any, Any]:
-        """On one stream, the tracebacks of workers that fail together would interleave."""
+        """Give the worker its own log, since tracebacks on one stream would interleave."""
         sys.stderr = log.open("w", buffering=1, encoding="utf-8")
         return make()
 
@@ -189,7 +190,7 @@ def compare_workers(make: Make, logs: list[Path]) -> None:
 
 
 def _play(env: gym.Env[Any, Any], seed: int | None) -> Iterator[tuple[Any, ...]]:
-    """What each `reset` and `step` returns, under fixed actions. With no seed, it carries on."""
+    """Yield what each `reset` and `step` returns. With no seed, carry on the present episode."""
     policy = uniform(env.action_space, np.random.default_rng(SEED))
     if seed is not None:
         yield env.reset(seed=seed)
@@ -206,13 +207,13 @@ def _batch(make: Make) -> VectorEnv[Any, Any, Any]:
 
 
 def _compare_forms(make: Make, limit: int | None) -> bool:
-    """Says whether there is a native vector form to compare."""
+    """Compare the native vector form with single environments, and say whether there is one."""
     if spec := native_spec(make()):
         options: dict[str, Any] = {"max_episode_steps": limit} if limit else {}
         batches = [
             gym.make_vec(spec, ROWS, mode, **options) for mode in ("vector_entry_point", "sync")
         ]
-        native, singles = (_rows(_play_batch(envs)) for envs in batches)
+        native, singles = (_masked(_play_batch(envs)) for envs in batches)
         _same(native, singles, "the vector form and single environments")
     return spec is not None
 
@@ -224,15 +225,15 @@ def _play_batch(envs: VectorEnv[Any, Any, Any]) -> Iterator[tuple[Any, ...]]:
         yield envs.step(envs.action_space.sample())
 
 
-def _rows(steps: Iterable[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
-    """With only those entries of each info that its masks say are there."""
+def _masked(steps: Iterable[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
+    """Yield each step with only those entries of its info that the masks say are there."""
     for *results, info in steps:
         masks = {key[1:]: mask for key, mask in info.items() if key[0] == "_" and mask.any()}
         arrays = {key: mask for key, mask in masks.items() if isinstance(info[key], np.ndarray)}
         yield *results, masks, {key: info[key][mask].tolist() for key, mask in arrays.items()}
 
 
-def _beyond_sb3(env: gym.Env[Any, Any]) -> str | None:
+def _why_not_sb3(env: gym.Env[Any, Any]) -> str | None:
     try:
         check_spaces("ppo", env.observation_space, env.action_space)
     except InputError:
@@ -246,7 +247,7 @@ def _same(first: Iterable[Any], second: Iterable[Any], what: str) -> None:
 
 
 def _equal(one: Any, other: Any) -> bool:
-    """NumPy's and Gymnasium's own comparisons of nested results would take most of the time."""
+    """Compare nested results by hand, as NumPy's or Gymnasium's way would take most of the time."""
     if isinstance(one, dict) and isinstance(other, dict):
         return one.keys() == other.keys() and all(_equal(one[key], other[key]) for key in one)
     if isinstance(one, tuple | list) and isinstance(other, tuple | list):

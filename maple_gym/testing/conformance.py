@@ -1,4 +1,4 @@
-"""One suite of checks for any environment that reports concepts."""
+"""`check_env` runs one suite of checks on any environment that reports concepts."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,23 +8,19 @@ import gymnasium as gym
 
 from maple_gym.core.errors import InputError, MapleError, first_line
 from maple_gym.core.stack import task_of
-from maple_gym.testing import checks as contracts
+from maple_gym.testing import checks
 from maple_gym.wrappers.factory import make_single, spec_of
 
 
 class ConformanceError(MapleError, AssertionError):
-    pass
+    """An environment failed some checks. The message has a line for each."""
 
 
 def check_env(env: str | Callable[..., gym.Env[Any, Any]], /, **options: Any) -> dict[str, str]:
-    """Run every check. Returns "passed", or why it was skipped, by the check's name.
+    """Run every check, and return "passed" or why it was skipped, by the check's name.
 
-    Args:
-        env: An id, or a function that makes a new environment each time.
-        options: For either.
-
-    Raises:
-        ConformanceError: With a line for each check that failed.
+    `env` is an id or a function that makes a new environment each time, and gets the `options`.
+    If any check fails, a `ConformanceError` is raised.
     """
     if not (isinstance(env, str) or callable(env)):
         raise InputError(
@@ -38,7 +34,7 @@ def check_env(env: str | Callable[..., gym.Env[Any, Any]], /, **options: Any) ->
         first = env(**options)
     make, name = partial(env, **options), task_of(first).id
     results, failures = {}, {}
-    for check in contracts.CHECKS:
+    for check in checks.CHECKS:
         try:
             skipped = check(make)
             results[check.__name__] = f"skipped: {skipped}" if skipped else "passed"
@@ -46,6 +42,6 @@ def check_env(env: str | Callable[..., gym.Env[Any, Any]], /, **options: Any) ->
             failures[check.__name__] = error
     if failures:
         lines = "".join(f"\n  {check}: {first_line(error)}." for check, error in failures.items())
-        summary = f"{name} fails {len(failures)} of {len(contracts.CHECKS)} checks:{lines}"
+        summary = f"{name} fails {len(failures)} of {len(checks.CHECKS)} checks:{lines}"
         raise ConformanceError(summary) from next(iter(failures.values()))
     return results

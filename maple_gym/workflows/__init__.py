@@ -1,1 +1,1 @@
-"""The whole jobs, each callable from Python."""
+"""A workflow is the whole job behind a command, and can be called from Python."""

@@ -1,4 +1,4 @@
-"""What the reports share: their templates, and pictures inside a page."""
+"""Reports share these functions, to fill a template and to put pictures inside a page."""
 
 import base64
 import io
@@ -23,7 +23,7 @@ def render(template: str, **values: Any) -> str:
 
 
 def embedded(image: Figure | Picture | bytes) -> str:
-    """The address of a PNG that holds it."""
+    """Return a data URL that holds the image as a PNG. Bytes must be a PNG already."""
     png = io.BytesIO()
     if isinstance(image, Figure):
         image.savefig(png, format="png", dpi=150)

@@ -1,4 +1,4 @@
-"""Progress on standard error."""
+"""Workflows show their progress on standard error."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,11 +15,11 @@ class ProgressDisplay:
 
     @contextmanager
     def bar(self, title: str, total: int) -> Iterator[Callable[[int], None]]:
-        """Yields a function that takes how much more is done. A log gets only the last state."""
+        """Show a bar, and yield a function that advances it. A log gets only its last state."""
         with Progress(console=self.console, refresh_per_second=4) as progress:
             bar = progress.add_task(title, total=total)
             yield lambda amount: progress.advance(bar, amount)
 
     def say(self, message: str) -> None:
-        """For stages that may download, and then show a bar of their own."""
+        """Print a line, for a stage with no bar or one that may show a download's own."""
         self.console.print(printable(message), soft_wrap=True)

@@ -1,4 +1,4 @@
-"""The best route between two points."""
+"""This workflow finds the best route between two points."""
 
 import json
 import os
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
 
+from maple_gym.core.capabilities import Plannable, require
 from maple_gym.core.concept import Weights, stated_weights
 from maple_gym.core.system.files import PathLike, check_new, write_picture, write_text
 from maple_gym.envs.routing.env import OSMRoutingEnv
@@ -25,12 +26,11 @@ def route(
     out: PathLike | Sequence[PathLike] = (),
     **options: Any,
 ) -> dict[str, Any]:
-    """Plan for `weights` or a saved `preference`, or else the quickest, as a GeoJSON Feature.
+    """Return the best route for `weights` or a saved `preference`, as a GeoJSON Feature.
 
-    Args:
-        origin, destination: (latitude, longitude)
-        out: A new file or several in which to save the route too, ending in one of `FORMATS`.
-        options: Those of OSMRouting-v0, such as `map` and `avoid`. A preference brings its own.
+    With neither it is the quickest. The ends are (latitude, longitude). `out` names new files for
+    the route, ending in one of `FORMATS`. The `options` are OSMRouting-v0's, such as `map` and
+    `avoid`, and replace those that a preference brings.
     """
     check_either(weights, preference)
     paths = [Path(out)] if isinstance(out, str | os.PathLike) else [Path(one) for one in out]
@@ -42,8 +42,8 @@ def route(
     env.reset()
     task = cast(RoutingTask, env.task)
     if preference is not None:
-        planner, learned, _ = scorable_part(preference, env)
-        best = planner.plan(learned)
+        scorable, learned, _ = scorable_part(preference, env)
+        best = require(scorable, Plannable, "A route").plan(learned)
     else:
         best = task.plan(stated_weights(QUICKEST if weights is None else weights, task.concepts))
     line = task.route(best)

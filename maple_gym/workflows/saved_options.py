@@ -1,4 +1,4 @@
-"""What a saved preference brings to a command. The one rule here holds for all commands."""
+"""A saved preference brings its options and concepts to every command by the same rules."""
 
 import warnings
 from collections.abc import Mapping
@@ -24,11 +24,11 @@ def options_for(
         return given
     from maple_gym.preferences.storage.files import read_preference  # loads SciPy
 
-    home = read_preference(preference).environment
-    if home.id != env_id:
-        if home.options:
-            message = f"The preference is from {home.id}, so {env_id} does not get {home.options}."
-            warnings.warn(message, MapleWarning, stacklevel=2)
+    saved = read_preference(preference).environment
+    if saved.id != env_id:
+        if saved.options:
+            note = f"The preference is from {saved.id}, so {env_id} does not get {saved.options}."
+            warnings.warn(note, MapleWarning, stacklevel=2)
         return given
     fields = declared(env_id)
 
@@ -36,10 +36,10 @@ def options_for(
         marks = fields[name].metadata if name in fields else {}
         if (whole := marks.get("part of")) is None:
             return "local" in marks
-        taught = home.options.get(whole, fields[whole].default)
+        taught = saved.options.get(whole, fields[whole].default)
         return (whole in given and as_json(given[whole]) != taught) or is_left_behind(whole)
 
-    options: dict[str, Any] = {k: one for k, one in home.options.items() if not is_left_behind(k)}
+    options: dict[str, Any] = {k: one for k, one in saved.options.items() if not is_left_behind(k)}
     for name in options.keys() - given.keys():
         if is_unsaved(options[name]):
             raise InputError(

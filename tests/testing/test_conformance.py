@@ -9,7 +9,7 @@ import pytest
 
 from maple_gym import InputError, check_env
 from maple_gym.envs.homegrid.env import HomeGridEnv, HomeGridVectorEnv
-from maple_gym.testing import checks as contracts
+from maple_gym.testing import checks
 from maple_gym.testing.conformance import ConformanceError
 from tests.own import Line, line, pendulum
 
@@ -133,12 +133,12 @@ def boastful():
 )
 def test_a_check_catches_its_fault(check, make, message):
     with pytest.raises(AssertionError, match=message):
-        getattr(contracts, check)(make)
+        getattr(checks, check)(make)
 
 
 def test_the_error_lists_each_failure(monkeypatch):
-    quick = tuple(check for check in contracts.CHECKS if check is not contracts.subprocess_workers)
-    monkeypatch.setattr(contracts, "CHECKS", quick)
+    quick = tuple(check for check in checks.CHECKS if check is not checks.subprocess_workers)
+    monkeypatch.setattr(checks, "CHECKS", quick)
     with pytest.raises(ConformanceError, match=r"Forgetful fails 1 of 10 checks:\n  pickling: "):
         check_env(faulty(Forgetful))
     with pytest.raises(InputError, match="a function that makes one"):
