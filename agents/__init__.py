@@ -10,9 +10,11 @@ from maple_gym.agents.factory import make
 from maple_gym.agents.fast.ppo import PPO, MaskablePPO
 from maple_gym.agents.fast.sac import SAC
 from maple_gym.agents.policy import policy_of
-from maple_gym.agents.reward_learning.loop import learn_from_comparisons
+from maple_gym.agents.preference_loop import PreferenceLoop, learn_from_comparisons
+from maple_gym.agents.reward_learning.ensemble import RewardFactory, TrainableReward
+from maple_gym.agents.reward_learning.losses import Loss, LossBatch
 from maple_gym.agents.reward_learning.redistribution import trex
-from maple_gym.agents.settings import AGENTS, recipe_for
+from maple_gym.agents.settings import AGENTS, TrainingConfig, recipe_for
 from maple_gym.agents.specialization import specialize
 
 __all__ = [
@@ -22,7 +24,13 @@ __all__ = [
     "SAC",
     "AskWhileTraining",
     "DeepMethod",
+    "Loss",
+    "LossBatch",
     "MaskablePPO",
+    "PreferenceLoop",
+    "RewardFactory",
+    "TrainableReward",
+    "TrainingConfig",
     "align",
     "clone",
     "distil",

@@ -24,7 +24,7 @@ from maple_gym.core.trajectory import Trajectory
 from maple_gym.preferences.feedback import Feedback, Query
 
 if TYPE_CHECKING:
-    from maple_gym import agents, hints, wrappers
+    from maple_gym import agents, hints, parts, wrappers
     from maple_gym.app.browser import BrowserTeacher
     from maple_gym.preferences.decisions import Decision
     from maple_gym.preferences.learner import Maple
@@ -60,6 +60,7 @@ __all__ = [
     "check_env",
     "envs",
     "hints",
+    "parts",
     "rollout",
     "task_of",
     "wrappers",
@@ -85,6 +86,6 @@ if Path(__file__).with_name("agents").is_file():
 def __getattr__(name: str) -> Any:
     if name in _LAZY:
         return getattr(import_module(_LAZY[name]), name)
-    if name in ("agents", "hints", "wrappers"):
+    if name in ("agents", "hints", "parts", "wrappers"):
         return import_module(f"maple_gym.{name}")
     raise AttributeError(f"module 'maple_gym' has no attribute {name!r}")

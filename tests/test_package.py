@@ -11,6 +11,8 @@ import gymnasium
 import pytest
 from stable_baselines3.common.base_class import BaseAlgorithm
 
+import maple_gym
+from maple_gym.agents import AGENTS
 from maple_gym.app.cli import app
 from maple_gym.workflows.teaching.channel import Channel, Command
 from tests.fakes import KeywordModel
@@ -19,6 +21,7 @@ from tests.fleets import fleet_csv
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+RELEASED = sorted(ROOT.glob("tests/saved/manual-*/*.md"))  # the examples of each release
 
 
 def loaded_by(code):
@@ -33,12 +36,23 @@ def test_heavy_libraries_load_only_when_used():
     assert loaded_by(learning) == {"numba", "scipy"}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def blocks_of(page):
+    return re.findall(r"```\w+\n.*?```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "page",
+    PAGES + RELEASED,
+    ids=lambda page: f"{page.parent.name}/{page.name}".removeprefix(ROOT.name),
+)
 def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monkeypatch, request):
     """Python blocks share their names, and a block that begins with a file's name is that file.
 
     Training is cut short; other tests show that it learns.
     """
+    if page in RELEASED and any(set(blocks_of(page)) <= set(blocks_of(now)) for now in PAGES):
+        pytest.skip("Today's manual has these very examples, and runs them.")
+    request.addfinalizer(lambda: AGENTS.pop("stock-ppo", None))
     setup = BaseAlgorithm._setup_learn
     monkeypatch.setattr(BaseAlgorithm, "_setup_learn", lambda self, _, *rest: setup(self, 1, *rest))
     monkeypatch.setattr("maple_gym.agents.distillation.dagger.ROUNDS", 1)
@@ -92,3 +106,24 @@ def test_the_api_page_has_every_public_name_with_its_parameters():
         for name, listed in re.findall(r"^\| `([\w.]+)\((.*?)\)`", section, re.MULTILINE):
             parameters = signature(resolve_name(f"{title}.{name}")).parameters
             assert re.findall(r"\w+", listed) == [p for p in parameters if p != "self"], name
+
+
+@pytest.mark.parametrize(
+    "page", ROOT.glob("tests/saved/manual-*/api.md"), ids=lambda p: p.parent.name
+)
+def test_every_released_name_is_there_with_its_parameters_in_order(page):
+    text = page.read_text(encoding="utf-8")
+    for title, section in re.findall(r"^## (\S+)\n(.*?)(?=^## |\Z)", text, re.M | re.S):
+        for name, listed in re.findall(r"`([\w.]+)(?:\((.*?)\))?`", section):
+            if title == "maple_gym.Maple" and not listed:
+                assert hasattr(maple_gym.Maple(gymnasium.make("HomeGrid-v0")), name)
+                continue
+            found, released = resolve_name(f"{title}.{name}"), re.findall(r"\w+", listed)
+            now = [p for p in signature(found).parameters if p != "self"] if released else []
+            assert now[: len(released)] == released, name
+
+
+@pytest.mark.parametrize("example", blocks_of(ROOT / "docs" / "parts.md")[:4], ids=range(4))
+def test_changing_one_part_is_short_and_needs_no_private_name(example):
+    assert len(example.splitlines()[1:-1]) < 25
+    assert not re.search(r"\b_\w", example)

@@ -1,1 +1,1 @@
-"""Neural reward models, and the loop that learns one while an agent trains."""
+"""Neural reward models, their losses, and the segments that they learn from."""

@@ -9,7 +9,7 @@ NEIGHBOUR = 5
 REMEMBERED = 2000  # states
 
 
-class Novelty:
+class StateEntropyReward:
     """The logarithm of the distance to the fifth nearest of the `visited` states, standardized."""
 
     def __init__(self, visited: Floats, rng: np.random.Generator) -> None:
@@ -22,7 +22,7 @@ class Novelty:
         return (self._log_distances(observations) - self._mean) / self._deviation
 
     def _log_distances(self, observations: Floats) -> Floats:
-        """Of one more than the distance, since a discrete state comes again exactly."""
+        """Return log(1 + distance), since a discrete state can come again exactly."""
         rank = min(NEIGHBOUR + 1, len(self._states))  # a visited state is its own nearest
         blocks = torch.tensor(observations).flatten(1).split(4096)
         nearest = (torch.cdist(some, self._states).topk(rank, largest=False)[0] for some in blocks)

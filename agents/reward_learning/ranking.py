@@ -12,7 +12,7 @@ FIRST_WINS = {"first": 1.0, "second": 0.0, "equal": 0.5}
 
 
 def choice_loss(margins: Tensor, first_wins: Tensor | float, lapse: float = 0.0) -> Tensor:
-    """The cross-entropy of `likelihood.bradley_terry` at β = 1, worked in logarithms."""
+    """Return the cross-entropy of P(first) = lapse / 2 + (1 − lapse) σ(margin)."""
     logs = logsigmoid(torch.stack([margins, -margins]))
     if lapse:
         logs = torch.logaddexp(logs + math.log(1 - lapse), logs.new_tensor(math.log(lapse / 2)))
@@ -25,8 +25,8 @@ class Ranked:
 
     Attributes:
         episodes: (steps,) The episode that each step belongs to.
-        groups: (episodes,) The group of each, numbered from 0.
-        utilities: (episodes,)
+        groups: (episodes,) The group of each episode, numbered from 0.
+        utilities: (episodes,) What each episode is worth.
     """
 
     episodes: Tensor
@@ -34,7 +34,7 @@ class Ranked:
     utilities: Tensor
 
     def batches(self, groups: int) -> Iterator[tuple[Tensor, "Ranked"]]:
-        """Of so many groups each, in a random order: which steps, and their ranking."""
+        """Yield shuffled batches of so many groups, as their steps' indices and their ranking."""
         count = int(self.groups.max()) + 1
         turns = torch.randperm(count, device=self.groups.device)[self.groups] // groups
         for turn in range(int(turns.max()) + 1):
@@ -44,7 +44,7 @@ class Ranked:
             yield steps, Ranked(episodes, self.groups[chosen], self.utilities[chosen])
 
     def margins(self, scores: Tensor) -> tuple[Tensor, Tensor]:
-        """The lead of each pair's better episode: in its steps' total `scores`, and in utility."""
+        """Return the lead of each pair's better episode, in summed `scores` and in utility."""
         totals = scores.new_zeros(len(self.groups)).index_add(0, self.episodes, scores)
         gaps = self.utilities[:, None] - self.utilities
         paired = (self.groups[:, None] == self.groups).triu(diagonal=1)

@@ -1,4 +1,8 @@
-"""T-REX (Brown et al. 2019): a reward for each step, fitted to ranked trajectories."""
+"""Reward redistribution: a reward for each step, from concepts that score whole trajectories.
+
+It uses the ranking loss of T-REX (Brown et al. 2019), whence the name `trex`. The method "t-rex",
+which learns from a person's comparisons, is one of the `DEEP_METHODS`.
+"""
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing
@@ -13,6 +17,7 @@ from torch import Tensor, nn
 
 from maple_gym.agents.reward_learning.ranking import Ranked, choice_loss
 from maple_gym.core.arrays import Floats
+from maple_gym.core.capabilities import Playable, require
 from maple_gym.core.concept import (
     TYPICAL_DIFFERENCE,
     Concept,
@@ -23,7 +28,6 @@ from maple_gym.core.concept import (
 from maple_gym.core.errors import InputError, check_count
 from maple_gym.core.random_policies import random_walks
 from maple_gym.core.system.devices import seeded
-from maple_gym.core.task import Task
 from maple_gym.core.trajectory import Trajectory, by_start, check_arrays, step_inputs
 from maple_gym.preferences.added import parts, with_totals
 from maple_gym.preferences.learner import Maple
@@ -34,7 +38,7 @@ STEP_SIZE = 0.05  # the network's unit, as a share of what trajectories typicall
 
 
 @dataclass(frozen=True, eq=False)
-class FittedReward:
+class RedistributedReward:
     """The environment's own concepts at their weights, and a network for the added ones.
 
     Attributes:
@@ -62,18 +66,19 @@ def trex(
     trajectories: Iterable[Trajectory] | None = None,
     starts: int = 500,
     seed: int = 0,
-) -> FittedReward:
+) -> RedistributedReward:
     """Spread the worth of a learner's added concepts over the steps that earn it.
 
     Give the result to `DenseReward`. Training then scores no trajectory, and asks no model.
 
     Args:
-        weights: In place of the learner's.
-        trajectories: To rank, each against those of its start. By default the task's alternatives
-            and some random walks, from so many `starts`.
+        weights: Weights to use in place of the learner's.
+        trajectories: What to rank, each against those of its start. By default they are the task's
+            alternatives and some random walks, from so many `starts`.
     """
     check_count("starts", starts, 2)
-    base, added = parts(learner.task)
+    task, added = parts(learner.task)
+    base = require(task, Playable, "trex")
     vector = learner.weight_vector if weights is None else weight_vector(weights, learner.concepts)
     known = len(base.concepts)
     if not (added and vector[known:].any()):
@@ -102,11 +107,13 @@ def trex(
         network = _fitted(*kept)
         accuracy = _accuracy(network, *left_out)
     unit = STEP_SIZE * spread
-    return FittedReward(base.concepts, accuracy, vector[:known], env.action_space, network, unit)
+    return RedistributedReward(
+        base.concepts, accuracy, vector[:known], env.action_space, network, unit
+    )
 
 
 def _varied(
-    task: Task, env: gym.Env[Any, Any], starts: int, rng: np.random.Generator
+    task: Playable, env: gym.Env[Any, Any], starts: int, rng: np.random.Generator
 ) -> list[Trajectory]:
     trajectories = []
     for _ in range(starts):
@@ -116,7 +123,7 @@ def _varied(
 
 
 def _fitted(inputs: Tensor, ranked: Ranked) -> nn.Module:
-    """Bradley–Terry's cross-entropy. Its labels are soft, which sets the reward's scale too."""
+    """Minimize Bradley–Terry's cross-entropy, with soft labels that also set the scale."""
     layers = [nn.Linear(inputs.shape[1], WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU()]
     network = nn.Sequential(*layers, nn.Linear(WIDTH, 1), nn.Flatten(0))
     optimizer = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY)

@@ -1,27 +1,25 @@
-"""Episodes to ask about, and pairs of segments from them."""
+"""An agent's episodes to ask about, and pairs of segments from any episodes."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from maple_gym.agents.policy import actions_of
-from maple_gym.core.random_policies import random_walks
-from maple_gym.core.rollout import rollouts
+from maple_gym.agents.policy import actions_of, masks_for, policy_of
+from maple_gym.core.rollout import rollout, rollouts
 from maple_gym.core.stack import task_of
-from maple_gym.core.task import Task
 from maple_gym.core.trajectory import Trajectory, distinct
 from maple_gym.preferences.feedback import Query
-from maple_gym.preferences.queries.pool import task_pool
+from maple_gym.preferences.queries.sources import Groups
 
-Groups = list[list[Trajectory]]  # each shares a start
 STARTS, PLAYS = 2, 4  # side by side
 
 
-def played(agent: Any, envs: Sequence[gym.Env[Any, Any]], rng: np.random.Generator) -> Groups:
-    """The agent explores as it does in training, `PLAYS` times from each start."""
+def play_episodes(
+    agent: Any, envs: Sequence[gym.Env[Any, Any]], rng: np.random.Generator
+) -> list[list[Trajectory]]:
+    """Let the agent explore as it does in training, `PLAYS` times from each start."""
     task, space = task_of(envs[0]), envs[0].action_space
     starts = [start for _ in envs[::PLAYS] for start in [task.random_start(rng)] * PLAYS]
 
@@ -30,22 +28,18 @@ def played(agent: Any, envs: Sequence[gym.Env[Any, Any]], rng: np.random.Generat
             agent.policy.reset_noise(len(seen))
         return actions_of(agent, seen, space, deterministic=False)
 
-    episodes = rollouts(envs, policy, starts)
+    if masks_for(agent, envs[0])() is None:
+        episodes = rollouts(envs, policy, starts)
+    else:  # an action mask belongs to one environment
+        masked = policy_of(agent, envs[0], deterministic=False)
+        episodes = [rollout(envs[0], masked, start) for start in starts]
     return [episodes[first : first + PLAYS] for first in range(0, len(episodes), PLAYS)]
-
-
-def offline_episodes(task: Task, rng: np.random.Generator) -> Groups:
-    """The Bayesian methods' pool, and random walks from its starts."""
-    with closing(task.fresh_env()) as env:
-        return [
-            [*group, *random_walks(env, group[0].start, rng)] for group in task_pool(task).groups
-        ]
 
 
 def random_pairs(
     groups: Groups, count: int, length: int, same_start: bool, rng: np.random.Generator
 ) -> list[Query]:
-    """No pair comes twice, so there may be fewer than `count`.
+    """Draw pairs of segments. No pair comes twice, so there may be fewer than `count`.
 
     With `same_start`, the two segments cover the same steps of episodes from one start.
     """

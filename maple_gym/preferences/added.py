@@ -1,4 +1,4 @@
-"""Concepts that join in mid-conversation. Each is scored on a whole trajectory."""
+"""Concepts that are added to a learner. Each is scored on a whole trajectory."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -28,11 +28,11 @@ LARGEST_TOTAL = 1e15  # scaled; the sampler squares it in float32
 
 @dataclass(frozen=True)
 class AddedConcept:
-    """Scored by its `function`, else by its examples, and else by a `model` from its description.
+    """A concept that is scored by a function, by examples, or by a model from its description.
 
     Attributes:
         good: Descriptions of trajectories that do well on it.
-        bad: Of some that do badly.
+        bad: Descriptions of some that do badly.
     """
 
     concept: Concept
@@ -63,7 +63,7 @@ class AddedConcept:
         return cls(replace(concept, scale=float(concept.scale)), model, function, *texts)
 
     def totals(self, trajectories: Sequence[Trajectory]) -> Floats:
-        """(trajectories,) Scaled."""
+        """Return each trajectory's scaled total."""
         if not trajectories:
             return np.zeros(0)
         if self.function is not None:
@@ -75,7 +75,7 @@ class AddedConcept:
         return self.model.degrees(self.concept.description, texts) / self.concept.scale
 
     def fitted(self, groups: Sequence[Sequence[Trajectory]]) -> "AddedConcept":
-        """Scaled as the others are, by how far it differs within groups. Its sign stands."""
+        """Scale the concept as the others are, by how far it differs within groups."""
         spread = float(spread_within(map(self.totals, groups))) if groups else 0.0
         scale = self.concept.scale * (spread / TYPICAL_DIFFERENCE if spread > 1e-9 else 1.0)
         return replace(self, concept=replace(self.concept, scale=scale, constant=spread <= 1e-9))
@@ -102,7 +102,7 @@ class ExtendedTask:
         return getattr(self.base, name)
 
     def scored(self, trajectories: Iterable[Trajectory]) -> list[Trajectory]:
-        """These, with the totals that they lack."""
+        """Return the trajectories with the totals that they lack."""
         given = list(trajectories)
         rows = [list(trajectory.concepts) for trajectory in given]
         for column, one in enumerate(self.added, start=len(self.base.concepts)):
@@ -115,7 +115,7 @@ class ExtendedTask:
         return [replace(trajectory, task=task, concepts=np.array(row)) for trajectory, row in pairs]
 
     def plan(self, weights: Weights, start: Start | None = None) -> Trajectory:
-        """The best of the base task's plan and its alternatives, so approximate."""
+        """Plan approximately, by taking the best of the base task's plan and alternatives."""
         known = weight_vector(weights, self.concepts)[: len(self.base.concepts)]
         plan = self.base.plan(known if known.any() else np.ones_like(known), start)
         others = self.base.alternatives(plan.start, np.random.default_rng(0))
@@ -169,7 +169,7 @@ def extended(task: Task, *added: AddedConcept) -> Any:
 
 
 def with_totals(task: Task, trajectories: Iterable[Trajectory], least: int = 0) -> list[Trajectory]:
-    """Check that they are of this task, from before or after concepts were added to it."""
+    """Check that the trajectories are of this task, and score them on any added concepts."""
     given, known = _trajectories(trajectories), len(parts(task)[0].concepts)
     if len(given) < least:
         raise InputError(f"Comparing takes at least {least} trajectories, not {len(given)}.")
@@ -193,7 +193,7 @@ def check_totals(totals: Any) -> None:
 
 
 def absent_function(name: str) -> Function:
-    """For a concept that was loaded without its function."""
+    """Return a stand-in that asks for the function of a concept that was loaded without it."""
 
     def refuse(trajectory: Trajectory) -> float:
         raise InputError(f"no file holds a function; give Maple.load functions={{{name!r}: ...}}")

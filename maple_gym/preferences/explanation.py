@@ -9,15 +9,16 @@ import numpy as np
 
 from maple_gym.core.arrays import Floats, Picture
 from maple_gym.core.concept import Concept, figure
+from maple_gym.core.drawing import pixels_of
 from maple_gym.core.system.files import write_picture
 from maple_gym.preferences.feedback import Query
-from maple_gym.preferences.inference.likelihoods import Differences
-from maple_gym.preferences.inference.posterior import Belief
+from maple_gym.preferences.inference.posterior import Posterior
+from maple_gym.preferences.pairs import Differences, Pairs
 from maple_gym.preferences.queries.pool import NOTICEABLE, Pool
 
 NOTABLE = 0.15  # a smaller weight is not worth naming
 SURE = 0.9
-IN_STEP = 0.98  # the correlation above which two concepts cannot be told apart
+CONFOUNDED = 0.98  # the correlation above which two concepts cannot be told apart
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,8 @@ class Comparison:
     confidence: float
 
     @classmethod
-    def of(cls, query: Query, belief: Belief) -> "Comparison":
-        differences = Differences.of([query], len(belief.concepts))
+    def of(cls, query: Query, belief: Posterior) -> "Comparison":
+        differences = Pairs.of([query], len(belief.concepts)).differences
         if differences.margins(belief.weights)[0] < 0:
             return cls.of(Query(query.second, query.first), belief)
         labels = [*(concept.label for concept in belief.concepts), "task reward"]
@@ -69,7 +70,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Explanation:
-    """`print` it, or `save` its picture.
+    """What a learner believes and why. `print` it, or `save` its picture.
 
     Attributes:
         regret: What choosing by these weights is expected to lose, as a share of what choosing at
@@ -77,10 +78,10 @@ class Explanation:
         unlearnable: Concepts in which no two trajectories here differ.
         confounded: Pairs of concepts that rise and fall together here.
         unmet: Wishes that no concept seems to capture.
-        comparison: None if no two trajectories differ.
+        comparison: Its reasons about one pair, or None if no two trajectories differ.
     """
 
-    belief: Belief
+    belief: Posterior
     regret: float
     unlearnable: Sequence[str]
     confounded: Sequence[tuple[str, str]]
@@ -89,12 +90,12 @@ class Explanation:
 
     @classmethod
     def of(
-        cls, belief: Belief, pool: Pool, unmet: Sequence[str], query: Query | None
+        cls, belief: Posterior, pool: Pool, unmet: Sequence[str], query: Query | None
     ) -> "Explanation":
         labels, gaps = [concept.label for concept in belief.concepts], pool.differences.concepts
         varies = np.abs(gaps).max(axis=0, initial=0) > NOTICEABLE
         directions = gaps * varies / np.linalg.norm(gaps, axis=0).clip(1e-9)
-        twins = np.argwhere(np.triu(np.abs(directions.T @ directions) > IN_STEP, 1))
+        twins = np.argwhere(np.triu(np.abs(directions.T @ directions) > CONFOUNDED, 1))
         if query is None and len(pool):
             query = pool[_trade_off(pool.differences, belief.weights)]
         return cls(
@@ -108,7 +109,7 @@ class Explanation:
 
     @property
     def summary(self) -> str:
-        """What it believes, and how surely."""
+        """Two sentences on what the learner believes, and how surely."""
         return (
             f"{in_a_sentence(self.belief)} Choosing by these weights should get "
             f"{_percent(max(1 - self.regret, 0))} of the way from a random choice to your best."
@@ -116,7 +117,7 @@ class Explanation:
 
     @property
     def limits(self) -> list[str]:
-        """What it could not learn, and what no concept captures."""
+        """Sentences on what the learner could not learn, and what no concept captures."""
         limits = [
             f"Here {one} and {other} rise and fall together, so answers cannot tell them apart."
             for one, other in self.confounded
@@ -128,9 +129,11 @@ class Explanation:
 
     @property
     def picture(self) -> Picture:
-        from maple_gym.preferences.picture import draw_explanation
+        from maple_gym.preferences.picture import draw_explanation, weights_chart
 
-        return draw_explanation(self)
+        if (comparison := self.comparison) is None:
+            return pixels_of(weights_chart(self.belief))
+        return draw_explanation(self.belief, comparison.query, comparison.gains)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the picture as a PNG."""
@@ -151,7 +154,7 @@ class Explanation:
     __repr__ = __str__
 
 
-def in_a_sentence(belief: Belief) -> str:
+def in_a_sentence(belief: Posterior) -> str:
     sizes = np.abs(belief.samples)
     leader, *others = (concept for concept, _ in _by_size(belief))
     index = belief.concepts.index
@@ -168,13 +171,13 @@ def in_a_sentence(belief: Belief) -> str:
     )
 
 
-def _by_size(belief: Belief) -> list[tuple[Concept, float]]:
+def _by_size(belief: Posterior) -> list[tuple[Concept, float]]:
     pairs = zip(belief.concepts, belief.weights.tolist(), strict=True)
     return sorted(pairs, key=lambda pair: -abs(pair[1]))
 
 
 def _trade_off(differences: Differences, weights: Floats) -> int:
-    """A pair with a clear winner that still gives something up, where there is one."""
+    """Find a pair whose clear winner still gives something up, where there is one."""
     margins = differences.margins(weights)
     gains = differences.concepts * weights * np.sign(margins)[:, None]
     given_up = -gains.clip(max=0).sum(axis=1)

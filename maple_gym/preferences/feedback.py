@@ -48,12 +48,12 @@ class Query:
 
     @property
     def identity(self) -> frozenset[str]:
-        """The same for the same two trajectories, in either order, saved or not."""
+        """A key that is equal for the same two trajectories, in either order, saved or not."""
         return frozenset((self.first.fingerprint, self.second.fingerprint))
 
     @property
     def contrasts(self) -> list[Contrast]:
-        """For each concept in which the figures differ."""
+        """One row for each concept in which the two sides' figures differ."""
         first, second, rows = self.first.amounts, self.second.amounts, []
         gaps = self.first.concepts - self.second.concepts
         for concept, gap in zip(self.first.task.concepts, gaps, strict=True):

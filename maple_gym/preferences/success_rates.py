@@ -9,13 +9,13 @@ all `k` are rejected. Each function adds that term.
 
 
 def qsr(aqsr: float, y0: float, y1: float, k: int) -> float:
-    """The chance that the chosen question is answerable."""
+    """Return the query success rate: the chance that the chosen question is answerable."""
     rejected = _rejected(aqsr, y0, y1)
     return aqsr * y1 * sum(rejected**rank for rank in range(k)) + _last_line(aqsr, y0, y1, k)
 
 
 def oqsr(aqsr: float, y0: float, y1: float, k: int) -> float:
-    """The chance that it is the best of the answerable ones."""
+    """Return the chance that the chosen question is the best of the answerable ones."""
     passed_over = (1 - aqsr) * y0
     return aqsr * y1 * sum(passed_over**rank for rank in range(k)) + _last_line(aqsr, y0, y1, k)
 

@@ -15,8 +15,8 @@ from maple_gym.core.concept import Weights, weight_vector
 from maple_gym.core.errors import InputError
 from maple_gym.core.trajectory import Start, Trajectory, distinct
 from maple_gym.preferences.feedback import Feedback, Query
-from maple_gym.preferences.inference.likelihoods import Differences
 from maple_gym.preferences.learner import Maple
+from maple_gym.preferences.pairs import Differences
 from maple_gym.preferences.queries.pool import Pool, draw_pool, draw_unrelated, task_pool
 from maple_gym.preferences.teachers.simulated import TIE, SimulatedTeacher
 
@@ -83,7 +83,7 @@ class Yardstick:
     def _utilities(self, judge: Judge, trajectories: Sequence[Trajectory]) -> Floats:
         if not callable(judge):
             vector = weight_vector(judge, self.task.concepts)
-            return Differences.from_nothing(trajectories, len(vector)).margins(vector)
+            return Differences.totals_of(trajectories, len(vector)).margins(vector)
         utilities = np.array([judge(one) for one in trajectories], np.float64)
         if utilities.ndim != 1 or not np.isfinite(utilities).all():
             raise InputError("A utility must give one finite number for each trajectory.")

@@ -4,10 +4,9 @@ import pytest
 from scipy import special
 
 from maple_gym import Concept, Decision, InputError, Maple, SimulatedTeacher, task_of
-from maple_gym.preferences.inference import priors as prior
-from maple_gym.preferences.inference.likelihoods import BradleyTerry, Differences, Options
-from maple_gym.preferences.inference.smc import sample_posterior
-from tests.preferences.test_posterior import BETA, PLAIN, agree, octant
+from maple_gym.preferences.inference.likelihoods import BradleyTerry, Options
+from maple_gym.preferences.pairs import Differences
+from tests.preferences.test_posterior import BETA, PLAIN, agree, octant, prior, sampled
 
 SAFE = {"safety": 1}
 
@@ -33,8 +32,8 @@ def test_decisions_join_the_comparisons_in_one_posterior():
         worths = (grid @ one.concepts.T + one.task_reward).reshape(-1, 3, 2).max(axis=2)
         mass *= 0.01 + 0.98 * special.softmax(BETA * worths, axis=1)[:, 0]
     decisions = [Options(one.rescaled(1), np.array([0, 2, 4])) for one in totals]
-    people = sample_posterior(
-        prior.uniform(PLAIN), BradleyTerry(BETA), gaps.rescaled(1), np.zeros(2, int), rng, decisions
+    people = sampled(
+        prior("uniform", PLAIN), BradleyTerry(BETA), gaps, np.zeros(2, int), rng, decisions
     )
     agree(people.weights, grid, mass)
 

@@ -7,15 +7,21 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from maple_gym import Feedback, Maple, Trajectory
+from maple_gym.parts import Belief
 from maple_gym.preferences import success_rates
+from maple_gym.preferences.queries import rules
+from maple_gym.preferences.queries.oracle import oracle_guided
 from maple_gym.preferences.queries.pool import MOST_PAIRS, Pool, supplied_pool
-from maple_gym.preferences.queries.rules import (
-    duel_chances,
-    information_gain,
-    oracle_guided,
-    selection_gain,
-    variance_ratio,
-)
+
+
+class Known(Belief):
+    """Samples with these (trajectories, samples) utilities."""
+
+    def __init__(self, table):
+        self.table = table
+
+    def utilities(self, trajectories, samples=None):
+        return self.table[[one.actions[0] for one in trajectories]]
 
 
 def trajectories(task, totals, starts):
@@ -24,8 +30,11 @@ def trajectories(task, totals, starts):
 
 
 def test_the_variance_ratio_seeks_disagreement():
-    first = np.array([[0.9, 0.7], [1.0, 0.0]])  # two questions, two people
-    np.testing.assert_allclose(variance_ratio(np.stack([first, 1 - first]), None), [0.2, 0.5])
+    pool = Pool([trajectories(None, np.eye(4), [0] * 4)[k : k + 2] for k in (0, 2)], 4)
+    chances = np.array([[0.9, 0.7], [0.5, 0.5], [0.999, 0.001], [0.5, 0.5]])
+    belief, rng = Known(special.logit(chances) / 20), np.random.default_rng(0)
+    assert rules.rank(rules.variance_ratio, pool, belief, rng).tolist() == [1, 0]
+    np.testing.assert_allclose(rules.disagreement(pool, belief, rng), [0.1**2, 0.499**2])
 
 
 def test_information_gain_is_mutual_information():
@@ -41,7 +50,7 @@ def test_information_gain_is_mutual_information():
         )
         apart = np.outer(joint.sum(axis=1), joint.sum(axis=0))
         expected.append(stats.entropy(joint.ravel(), apart.ravel()))
-    assert information_gain(chances, likes * 1.0)[0] == pytest.approx(np.mean(expected))
+    assert rules.mutual_information(chances, likes * 1.0)[0] == pytest.approx(np.mean(expected))
 
 
 def test_rough_scoring_still_finds_one_of_the_best_of_19_900_pairs(env, task):
@@ -144,8 +153,11 @@ def test_the_best_selection_is_the_best_question_by_expected_posterior_utility(t
         )
         for one in first
     ]
-    selection = selection_gain(pool, utilities, first * 1.0) + utilities.mean(axis=1).max()
-    np.testing.assert_allclose(selection, utilities[pool.pairs].max(axis=1).mean(axis=1))
+    selection = (
+        rules.expected_utility(pool, Known(1e6 * utilities), None) / 1e6
+        + utilities.mean(axis=1).max()
+    )
+    np.testing.assert_allclose(selection, utilities[pool.indices].max(axis=1).mean(axis=1))
     assert np.all(selection <= np.add(posterior, 1e-9))
     assert posterior[selection.argmax()] == pytest.approx(max(posterior))
 
@@ -154,5 +166,8 @@ def test_duels_are_between_the_favourites_of_two_draws(task):
     pool, utilities = small_case(task, 0)
     favourites = utilities.argmax(axis=0)
     duels = Counter((one, other) for one in favourites for other in favourites)
-    expected = [duels[tuple(pair)] / 50**2 for pair in pool.pairs]
-    np.testing.assert_allclose(duel_chances(pool, utilities), expected)
+    expected = [duels[tuple(pair)] / 50**2 for pair in pool.indices]
+    rng = np.random.default_rng(0)
+    asked = [rules.posterior_sampling(pool, Known(utilities), rng).argmax() for _ in range(4000)]
+    shares = np.bincount(asked, minlength=len(pool)) / 4000
+    np.testing.assert_allclose(shares, np.divide(expected, sum(expected)), atol=0.02)

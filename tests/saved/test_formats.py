@@ -62,3 +62,17 @@ def test_a_studys_run_opens_and_its_trajectories_replay(version):
     for saved in outcome.exchanges[0].trajectories:
         replayed = saved.restored(task, np.ones(5)).step_concepts.sum(axis=0)
         np.testing.assert_allclose(replayed, saved.concepts, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "total"),
+    [("ppo", 5.332585), ("maskable-ppo", 5.332585), ("sac", -4.251305), ("dpo", 5.641072)],
+)
+def test_a_policy_opens(name, total):
+    """`total` was the sum of the policy's parameters when it was written."""
+    agent = agents.AGENTS[name].algorithm.load(HERE / f"policy-{name}-0.1.0.zip", device="cpu")
+    assert sum(part.double().sum().item() for part in agent.policy.parameters()) == pytest.approx(
+        total
+    )
+    env = gym.make("MachineMaintenance-v0")
+    assert agents.policy_of(agent, env)(env.reset(seed=0)[0]) in env.action_space

@@ -1,14 +1,15 @@
 """What is believed of the weights before any comparison: P(ω | F_l) in MAPLE's equation 5."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from typing import ClassVar, Literal, Protocol, runtime_checkable
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from maple_gym.core.arrays import Bools, Floats
+from maple_gym.core.concept import Concept
 
 MISREAD = 0.1  # the chance that an instruction, or the explanations, were read at random
 # The share that reverses the instruction, as when a "not" is missed, after so many choices. Doubt
@@ -20,107 +21,160 @@ ALL_REASONS = 1.5  # and the most that all of them do, since people repeat thems
 LEAST = 0.5  # everybody cares this much, before scaling, about some concept that varies
 RANGE_IN_DEVIATIONS = 3.29  # a 90% range of a Gaussian
 NARROWEST = 0.02  # of a range
+# How the language model reads for a prior: each text alone, or all together, as guesses or ranges.
+Reads = Literal["nothing", "each", "together", "ranges"]
 
 
 @dataclass(frozen=True)
-class Prior:
-    """A mixture of unit Gaussians over points, which the sampler can explore, and their meaning.
+class PriorContext:
+    """All that a prior may see. A text's guesses are (guesses, concepts) weights from 0 to 1.
 
     Attributes:
-        centres: (components, dimensions)
-        shape: From points (dimensions, particles) to weights (concepts, particles) of any length.
-        log_factor: Of weights at unit length. It multiplies the density.
+        varying: (concepts,) Whether trajectories can differ in each concept.
+        instruction: The instruction's guesses, or those of all texts if they are read together.
+        texts: Everything that the person has said, in their own words.
+        choices: How many choices the person has made so far.
+    """
+
+    concepts: Sequence[Concept]
+    varying: Bools
+    instruction: Floats | None = None
+    explanations: Sequence[Floats] = ()
+    corrections: Sequence[Floats] = ()
+    texts: Sequence[str] = ()
+    choices: int = 0
+
+    @property
+    def signed(self) -> Bools:
+        """(concepts,) Whether each weight may be negative."""
+        return np.array([concept.signed for concept in self.concepts])
+
+
+@dataclass(frozen=True)
+class PriorDistribution:
+    """Weights are `transform(x)` at unit length, for x from a mixture of unit Gaussians.
+
+    Attributes:
+        centres: (components, dimensions) The Gaussians' means.
+        transform: From (dimensions, particles) points to (concepts, particles) weights.
+        shares: Each component's probability. By default they are equal.
+        log_factor: A further term of the log density, as a function of the unit weights.
     """
 
     centres: Floats
-    shape: Callable[[Floats], Floats]
-    shares: Floats = field(default_factory=lambda: np.ones(1))
+    transform: Callable[[Floats], Floats]
+    shares: Floats | None = None
     log_factor: Callable[[Floats], Floats] | None = None
 
     def weights(self, points: Floats) -> Floats:
-        weights = self.shape(points)
+        weights = self.transform(points)
         return weights / np.sqrt(np.square(weights).sum(axis=0))
 
     def offsets(self, count: int, rng: np.random.Generator) -> Floats:
-        """(dimensions, count) What to add to standard normal noise, to draw from it."""
+        """Return the (dimensions, count) centres that turn standard normal noise into draws."""
         quantiles = (np.arange(count) + rng.random()) / count
-        return self.centres[np.searchsorted(np.cumsum(self.shares)[:-1], quantiles)].T
+        return self.centres[np.searchsorted(np.cumsum(self._shares)[:-1], quantiles)].T
 
     def log_tilt(self, points: Floats) -> Floats | float:
-        """The mixture's density over the standard normal's."""
+        """Return the logarithm of the mixture's density over the standard normal's."""
         if not self.centres.any():
             return 0.0
-        constants = np.log(self.shares) - np.square(self.centres).sum(axis=1) / 2
+        constants = np.log(self._shares) - np.square(self.centres).sum(axis=1) / 2
         terms = self.centres.astype(points.dtype) @ points + constants.astype(points.dtype)[:, None]
         top = terms.max(axis=0)
         return top + np.log(np.exp(terms - top).sum(axis=0))
 
+    @property
+    def _shares(self) -> Floats:
+        count = len(self.centres)
+        return np.full(count, 1 / count) if self.shares is None else self.shares
 
-def sparse(
-    signed: Bools,
-    varying: Bools,
-    instruction: Floats | None,
-    explanations: Sequence[Floats],
-    choices: int = 0,
-    corrections: Sequence[Floats] = (),
-) -> Prior:
-    """A weight is its coordinate where that is above a floor, and else exactly 0.
 
-    Words move the coordinates' means. Each guess at the instruction is a component of its own, so
-    two readings of it can both be held, and so is each chance that the words were misread. The
-    floor is a coordinate too, since people differ in how many things they care about. A
-    correction counts as much as the instruction does.
+@runtime_checkable
+class Prior(Protocol):
+    """A prior over weights. An attribute `reads`, by default "each", says how words are read."""
+
+    def __call__(self, context: PriorContext, /) -> PriorDistribution: ...
+
+
+def sparse_prior(context: PriorContext) -> PriorDistribution:
+    """Make each weight max(0, xᵢ − f), for Gaussian coordinates x and a Gaussian floor f.
+
+    Words move the means of x. Each guess at the instruction is a component of its own, so two
+    readings of it can both be held, and so is each chance that the words were misread. The floor
+    varies because people differ in how many things they care about.
     """
+    signed = context.signed
     nothing = np.zeros((1, len(signed)))
-    guesses = nothing if instruction is None else instruction
+    guesses = nothing if context.instruction is None else context.instruction
     backwards = -guesses.mean(axis=0, keepdims=True)
     centres = _shifts(np.vstack([guesses, nothing, backwards]), signed)
-    doubt = np.interp(choices, list(BACKWARDS), list(BACKWARDS.values()))
+    doubt = np.interp(context.choices, list(BACKWARDS), list(BACKWARDS.values()))
     trusted = [(1 - MISREAD - doubt) / len(guesses)] * len(guesses)
-    reasons = REASON * sum((_shifts(r, signed).mean(axis=0) for r in explanations), start=nothing)
-    amends = sum((_shifts(c, signed).mean(axis=0) for c in corrections), start=nothing)
-    later = reasons.clip(-ALL_REASONS, ALL_REASONS) + amends.clip(-GAIN, GAIN)
-    centres = np.vstack([centres + later, centres])
+    reasons, amends = (
+        sum((_shifts(one, signed).mean(axis=0) for one in texts), start=nothing)
+        for texts in (context.explanations, context.corrections)
+    )
+    later = (REASON * reasons).clip(-ALL_REASONS, ALL_REASONS) + amends.clip(-GAIN, GAIN)
+    centres = np.pad(np.vstack([centres + later, centres]), ((0, 0), (0, 1)))
     shares = np.outer([1 - MISREAD, MISREAD], [*trusted, MISREAD, doubt]).ravel()
-    return Prior(np.pad(centres, ((0, 0), (0, 1))), partial(_above_floor, signed, varying), shares)
+    return PriorDistribution(centres, partial(_above_floor, signed, context.varying), shares)
 
 
-def uniform(signed: Bools) -> Prior:
-    """Over the directions that are allowed."""
-    return _cut_gaussians(signed, np.zeros((len(signed), 1)), np.ones((len(signed), 1)))
+@dataclass(frozen=True)
+class UniformPrior:
+    """Every direction that the concepts allow is equally likely, whatever was said."""
+
+    reads: ClassVar[Reads] = "nothing"
+
+    def __call__(self, context: PriorContext) -> PriorDistribution:
+        zeros = np.zeros((len(context.concepts), 1))
+        return _truncated_gaussians(context.signed, zeros, zeros + 1)
 
 
-def near_samples(
-    signed: Bools, samples: Floats, distance: Literal["cosine", "euclidean"], sharpness: float
-) -> Prior:
-    """Equation 6: exp(−β_l × the mean distance to the model's samples), all at unit length."""
-    if len(samples := samples[samples.any(axis=1)]) == 0:
-        return uniform(signed)
-    directions = (samples / np.linalg.norm(samples, axis=1, keepdims=True)).astype(np.float32)
-    return replace(uniform(signed), log_factor=partial(_closeness, directions, distance, sharpness))
+@dataclass(frozen=True)
+class DistancePrior:
+    """MAPLE's equation 6: P(ω) ∝ exp(−β_l meanᵢ d(ω, guessᵢ)), with β_l as `sharpness`."""
+
+    distance: Literal["cosine", "euclidean"]
+    sharpness: float = 12.0
+    reads: ClassVar[Reads] = "together"
+
+    def __call__(self, context: PriorContext) -> PriorDistribution:
+        uniform, guesses = UniformPrior()(context), context.instruction
+        if guesses is None or not len(guesses := guesses[guesses.any(axis=1)]):
+            return uniform
+        directions = (guesses / np.linalg.norm(guesses, axis=1, keepdims=True)).astype(np.float32)
+        return replace(uniform, log_factor=partial(self._closeness, directions))
+
+    def _closeness(self, directions: Floats, weights: Floats) -> Floats:
+        far = (1 - directions @ weights).clip(0)
+        distances = far if self.distance == "cosine" else np.sqrt(2 * far)
+        return -self.sharpness * distances.mean(axis=0)
 
 
-def in_ranges(ranges: Floats) -> Prior:
-    """Equation 7: uniform between the low and high ends (2, concepts), and nothing outside."""
-    low, width = _low_and_width(ranges)
-    return Prior(np.zeros((1, len(low))), partial(_between, low, width))
+@dataclass(frozen=True)
+class RangePrior:
+    """MAPLE's equation 7: uniform in the model's ranges, or Gaussians that they hold 90% of."""
 
+    gaussian: bool = False
+    reads: ClassVar[Reads] = "ranges"
 
-def gaussians(signed: Bools, ranges: Floats) -> Prior:
-    """Equation 7's soft form: each range holds 90% of a Gaussian, which is cut off at 0."""
-    low, width = _low_and_width(ranges)
-    return _cut_gaussians(signed, low + width / 2, width / RANGE_IN_DEVIATIONS)
+    def __call__(self, context: PriorContext) -> PriorDistribution:
+        if context.instruction is None:
+            return UniformPrior()(context)
+        low, high = context.instruction.astype(np.float32)[..., None]
+        width = np.maximum(high - low, NARROWEST)
+        if self.gaussian:
+            deviation = width / RANGE_IN_DEVIATIONS
+            return _truncated_gaussians(context.signed, low + width / 2, deviation)
+        return PriorDistribution(np.zeros((1, len(low))), partial(_between, low, width))
 
 
 def _shifts(guesses: Floats, signed: Bools) -> Floats:
-    """The more that words single out some concepts, the likelier the others are to count for 0."""
+    """Raise the means of the concepts that words favour, and make the others likelier to be 0."""
     favour = GAIN * (guesses - guesses.mean(axis=1, keepdims=True))
     return np.where(signed, favour.clip(0), favour - SPARSITY * favour.std(axis=1, keepdims=True))
-
-
-def _low_and_width(ranges: Floats) -> tuple[Floats, Floats]:
-    low, high = ranges.astype(np.float32)[..., None]
-    return low, np.maximum(high - low, NARROWEST)
 
 
 def _above_floor(signed: Bools, varying: Bools, points: Floats) -> Floats:
@@ -129,21 +183,16 @@ def _above_floor(signed: Bools, varying: Bools, points: Floats) -> Floats:
     return np.where(signed[:, None], each, np.maximum(each - floor, 0))
 
 
-def _closeness(directions: Floats, distance: str, sharpness: float, weights: Floats) -> Floats:
-    far = (1 - directions @ weights).clip(0)
-    return -sharpness * (far if distance == "cosine" else np.sqrt(2 * far)).mean(axis=0)
-
-
 def _between(low: Floats, width: Floats, noise: Floats) -> Floats:
     return low + width * ndtr(noise)
 
 
-def _cut_gaussians(signed: Bools, mean: Floats, deviation: Floats) -> Prior:
+def _truncated_gaussians(signed: Bools, mean: Floats, deviation: Floats) -> PriorDistribution:
     kept = np.where(signed[:, None], 1, ndtr(mean / deviation))
     columns = np.array([mean, deviation, kept], np.float32)
-    return Prior(np.zeros((1, len(signed))), partial(_upper, *columns))
+    return PriorDistribution(np.zeros((1, len(signed))), partial(_upper_tail, *columns))
 
 
-def _upper(mean: Floats, deviation: Floats, kept: Floats, noise: Floats) -> Floats:
-    """The top share `kept` of a Gaussian. It rises with the noise, so it has one mode."""
+def _upper_tail(mean: Floats, deviation: Floats, kept: Floats, noise: Floats) -> Floats:
+    """Map standard normal noise, in rising order, onto the top share `kept` of a Gaussian."""
     return mean - deviation * ndtri((ndtr(-noise) * kept).clip(1e-30, 1 - 1e-7))

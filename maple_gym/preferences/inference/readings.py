@@ -1,4 +1,4 @@
-"""What the language model made of the things that the person said."""
+"""The language model's readings of what the person said, and the prior that they give."""
 
 import warnings
 from collections.abc import Iterable, Sequence
@@ -11,28 +11,24 @@ from maple_gym.core.errors import InputError, MapleWarning, UnavailableError
 from maple_gym.core.instructions import Example
 from maple_gym.language import Context, LanguageModel, Reading
 from maple_gym.preferences.feedback import check_text
-from maple_gym.preferences.inference import priors as prior
-from maple_gym.preferences.methods import Method
+from maple_gym.preferences.inference.priors import Prior, PriorContext, PriorDistribution, Reads
 
 FAINT = 0.1  # weights within this of each other hardly move the prior
 MOST_EXAMPLES = 1000
 Texts = tuple[str, ...]
 
 
-class Words:
-    """Texts are read once, and the readings are saved: a loaded preference needs no model.
+class LanguagePrior:
+    """Reads each text once for a prior. The readings are saved, so loading needs no model."""
 
-    The sparse prior reads each text alone, so that it can doubt the instruction and still believe
-    the explanations. The paper's priors read all of them together.
-    """
-
-    def __init__(self, model: LanguageModel, method: Method, context: Context) -> None:
-        self.model, self.method, self.context = model, method, context
+    def __init__(self, prior: Prior, model: LanguageModel, context: Context) -> None:
+        self.prior, self.model, self.context = prior, model, context
         self.readings: dict[Texts, Reading] = {}
+        self._reads: Reads = getattr(prior, "reads", "each")
 
     def read_instruction(self, text: str) -> None:
-        """Nothing is at stake yet, so a failure is an error."""
-        for texts in self._passages(text, ()):
+        """Read an instruction. No answer is at stake yet, so a failure is an error."""
+        for texts in self._passages([text]):
             weights, unmet = self._read(texts)
             if unmet:
                 _warn(f"No concept seems to capture {' or '.join(map(repr, unmet))}")
@@ -43,9 +39,9 @@ class Words:
                     f"a nearly flat prior. Name what matters most: {labels}."
                 )
 
-    def catch_up(self, instruction: str, explanations: Sequence[str]) -> bool:
+    def catch_up(self, said: Sequence[str]) -> bool:
         """Read what is unread, and say if there was any. A failure costs no answer."""
-        passages, has_read = self._passages(instruction, explanations), False
+        passages, has_read = self._passages(said), False
         try:
             for texts in passages:
                 if texts not in self.readings or self._missing(self.readings[texts]):
@@ -57,39 +53,32 @@ class Words:
             self.readings = {texts: self.readings[texts] for texts in passages}
         return has_read
 
-    def prior(
-        self, instruction: str, corrections: Sequence[str], varying: Bools, choices: int
-    ) -> prior.Prior:
-        signed = np.array([concept.signed for concept in self.context.concepts])
+    def distribution(
+        self, said: Sequence[str], corrections: Sequence[str], varying: Bools, choices: int
+    ) -> PriorDistribution:
+        """Return the prior, given all that was `said`, of which the instruction comes first."""
         guesses = {texts: self._padded(reading) for texts, reading in self.readings.items()}
-        if self.method.prior == "sparse":
-            instructed = guesses.pop((instruction,), None)
+        if self._reads == "each":
+            instructed = guesses.pop((said[0],), None)
             amends = [guesses.pop((text,)) for text in corrections if (text,) in guesses]
-            reasons = list(guesses.values())
-            return prior.sparse(signed, varying, instructed, reasons, choices, amends)
-        if not guesses:
-            return prior.uniform(signed)
-        latest = guesses[max(guesses, key=len)]
-        match self.method.prior:
-            case "cosine" | "euclidean" as distance:
-                return prior.near_samples(signed, latest, distance, self.method.sharpness)
-            case "ranges":
-                return prior.in_ranges(latest)
-            case _:
-                return prior.gaussians(signed, latest)
+            read = instructed, list(guesses.values()), amends
+        else:
+            read = guesses[max(guesses, key=len)] if guesses else None, [], []
+        texts = [text for text in said if text.strip()]
+        return self.prior(PriorContext(self.context.concepts, varying, *read, texts, choices))
 
     @property
     def unmet(self) -> list[str]:
         return list(dict.fromkeys(wish for one in self.readings.values() for wish in one.unmet))
 
-    def _passages(self, instruction: str, explanations: Sequence[str]) -> list[Texts]:
-        texts = tuple(text for text in dict.fromkeys([instruction, *explanations]) if text.strip())
-        if not texts or self.method.prior == "uniform":
+    def _passages(self, said: Sequence[str]) -> list[Texts]:
+        texts = tuple(text for text in dict.fromkeys(said) if text.strip())
+        if not texts or self._reads == "nothing":
             return []
-        return [(text,) for text in texts] if self.method.prior == "sparse" else [texts]
+        return [(text,) for text in texts] if self._reads == "each" else [texts]
 
     def _read(self, texts: Texts) -> Reading:
-        ranges, count = self.method.ranges, len(self.context.concepts)
+        ranges, count = self._reads == "ranges", len(self.context.concepts)
         given, unmet = self.model.read(texts, self.context, ranges)
         weights = np.atleast_2d(np.asarray(given, np.float64))
         shape = (2 if ranges else max(len(weights), 1), count)
@@ -102,7 +91,7 @@ class Words:
         return self.readings[texts]
 
     def _missing(self, reading: Reading) -> int:
-        """How many concepts were added after it was made."""
+        """Count the concepts that were added after the reading was made."""
         return len(self.context.concepts) - reading.weights.shape[1]
 
     def _padded(self, reading: Reading) -> Floats:

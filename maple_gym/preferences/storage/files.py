@@ -5,25 +5,56 @@ import shutil
 import warnings
 from itertools import count
 from pathlib import Path
+from typing import Protocol
 
 from pydantic import ValidationError
 
+from maple_gym.core.concept import named
 from maple_gym.core.errors import InputError, MapleWarning, first_line
 from maple_gym.core.system.files import PathLike, atomic_write, check_file
+from maple_gym.core.task import Task
+from maple_gym.language import LanguageModel
+from maple_gym.preferences.added import parts
+from maple_gym.preferences.inference.posterior import Posterior
+from maple_gym.preferences.methods import Method
 from maple_gym.preferences.storage.packing import Table, parse, with_table
-from maple_gym.preferences.storage.schema import FORMAT, VERSION, SavedPreference
+from maple_gym.preferences.storage.schema import (
+    FORMAT,
+    VERSION,
+    SavedAdded,
+    SavedAnswer,
+    SavedDecision,
+    SavedEnvironment,
+    SavedMethod,
+    SavedModel,
+    SavedPreference,
+    SavedReading,
+)
+from maple_gym.preferences.storage.transcript import Transcript
 
 LARGEST_MB = 64  # of a file that does not begin as a preference does
 
 
-class Files:
-    """The files that one learner has read or written, which alone it may replace outright."""
+class Setup(Protocol):
+    """What a learner was made with."""
 
-    def __init__(self) -> None:
+    task: Task
+    seed: int
+    method: Method
+    model: LanguageModel
+
+
+class Archive:
+    """Saves one learner, and knows the files that it has read or written, which it may replace."""
+
+    def __init__(self, task: Task) -> None:
+        self._here, self._origin = SavedEnvironment.of(task), SavedEnvironment.of(task)
         self._stamps: dict[Path, tuple[int, ...]] = {}
 
-    def adopt(self, path: PathLike) -> None:
-        """Note that the learner holds all that this file does."""
+    def adopt(self, path: PathLike, saved: SavedPreference, is_origin: bool) -> None:
+        """Note that the learner holds all that this file does, and whether it began there."""
+        self._origin = saved.environment if is_origin else self._origin
+        self._origin.keep_wishes(saved.environment, self._here)
         self._stamps[Path(path).resolve()] = _stamp(Path(path))
 
     def check(self, path: PathLike) -> None:
@@ -32,17 +63,35 @@ class Files:
         if self._is_foreign(path) and not (path.is_file() and _begins_as_one(path)):
             raise InputError(f"{str(path)!r} exists and is not a preference. Name another file.")
 
-    def write(self, path: PathLike, saved: SavedPreference, table: Table) -> None:
-        """Another conversation's file is first copied to a numbered name, unless it is the same."""
-        path = Path(path)
+    def write(
+        self, path: PathLike, setup: Setup, transcript: Transcript, posterior: Posterior
+    ) -> None:
+        """Save a learner. Another one's file is first copied to a numbered name, if it differs."""
+        path, ratios = Path(path), posterior.ratios
         self.check(path)
+        table: Table = {}
+        saved = SavedPreference(
+            weights=named(posterior.original_weights, posterior.concepts),
+            instruction=transcript.instruction,
+            corrections=transcript.corrections,
+            environment=self._origin.saved_in(path.resolve().parent),
+            concepts=tuple(posterior.original_concepts),
+            added=[SavedAdded.of(one) for one in parts(setup.task)[1]],
+            seed=setup.seed,
+            method=SavedMethod.of(setup.method),
+            model=SavedModel.of(setup.model),
+            examples=transcript.examples,
+            readings=[SavedReading.of(*item) for item in transcript.readings.items()],
+            answers=[SavedAnswer.of(answer, ratios, table) for answer in transcript.answers],
+            decisions=[SavedDecision.of(one, ratios, table) for one in transcript.decisions],
+        )
         pieces = list(with_table(saved.model_dump_json(indent=1, ensure_ascii=True), table))
         if self._is_foreign(path) and not _holds(path, pieces):
             message = f"The earlier preference in {str(path)!r} is kept as {_kept(path).name!r}."
             warnings.warn(message, MapleWarning, stacklevel=3)
         with atomic_write(path) as file:
             file.writelines(pieces)
-        self.adopt(path)
+        self._stamps[path.resolve()] = _stamp(path)
 
     def _is_foreign(self, path: Path) -> bool:
         is_empty = not path.exists() or (path.is_file() and not path.stat().st_size)

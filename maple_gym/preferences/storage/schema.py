@@ -15,18 +15,27 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from maple_gym.core.arrays import Floats
+from maple_gym.core.capabilities import Playable, supports
 from maple_gym.core.concept import Concept, scale_ratios, weight_vector
 from maple_gym.core.errors import InputError, check_choice
 from maple_gym.core.instructions import Example
-from maple_gym.core.options import UNSAVED, as_json, is_path
+from maple_gym.core.options import UNSAVED, as_json, is_path, warn_of_ignored_wishes, wishes_among
 from maple_gym.core.task import Task
 from maple_gym.core.trajectory import Trajectory, plain_number
 from maple_gym.language import ChatModel, LanguageModel, Reading, model_named
-from maple_gym.preferences.added import AddedConcept, Function, absent_function, check_totals
+from maple_gym.preferences.added import (
+    AddedConcept,
+    Function,
+    absent_function,
+    check_totals,
+    extended,
+    parts,
+)
 from maple_gym.preferences.decisions import Decision
 from maple_gym.preferences.feedback import Answer, Feedback, Query
 from maple_gym.preferences.inference.readings import Texts
-from maple_gym.preferences.methods import Method
+from maple_gym.preferences.methods import KINDS, Method
+from maple_gym.preferences.registry import PARTS, custom_name
 from maple_gym.preferences.storage.packing import Table, packed, unpacked
 from maple_gym.preferences.storage.transcript import Transcript
 
@@ -52,13 +61,23 @@ class SavedEnvironment(_Strict):
     options: dict[str, JsonValue]
     folder: str | None = None
 
+    @classmethod
+    def of(cls, task: Task) -> Self:
+        return cls(id=task.id, options=dict(task.options) if supports(task, Playable) else {})
+
+    def keep_wishes(self, saved: "SavedEnvironment", here: "SavedEnvironment") -> None:
+        """Take a file's wishes, except where the present environment was made with others."""
+        warn_of_ignored_wishes(saved.id, saved.options, here.options)
+        for source in (saved, here):
+            self.options |= wishes_among(source.id, source.options)
+
     def saved_in(self, folder: Path) -> Self:
         values = chain(*(v if isinstance(v, list) else [v] for v in self.options.values()))
         has_paths = any(isinstance(value, str) and Path(value).is_absolute() for value in values)
         return self.model_copy(update={"folder": str(folder) if has_paths else None})
 
     def found_from(self, folder: Path) -> Self:
-        """Return it with the paths that hold for a file that is now in `folder`."""
+        """Return a copy with the paths that hold for a file that is now in `folder`."""
         options = {name: self._found(value, folder) for name, value in self.options.items()}
         if graph := GRAPH.fullmatch(str(options.get("map"))):
             options["map"] = {UNSAVED: graph[1]}
@@ -79,7 +98,7 @@ class SavedEnvironment(_Strict):
 
 
 class SavedTrajectory(_Strict):
-    """Its actions are a list, or the name of one of the file's arrays."""
+    """A trajectory, whose actions are a list or the name of one of the file's arrays."""
 
     start: dict[str, JsonValue]
     actions: list[JsonValue] | str
@@ -94,7 +113,7 @@ class SavedTrajectory(_Strict):
 
     @classmethod
     def of(cls, trajectory: Trajectory, ratios: Floats, table: Table | None = None) -> Self:
-        """With a `table`, long runs of actions go there."""
+        """Convert a trajectory. With a `table`, long runs of actions go there."""
         if table is None:
             start, actions = trajectory.start, trajectory.actions.tolist()
         else:
@@ -159,7 +178,7 @@ class SavedReading(_Strict):
 
 
 class SavedModel(_Strict):
-    """With the settings under which a chat model's replies are cached."""
+    """A language model's name, and the settings under which its replies are cached."""
 
     name: str
     samples: int | None = None
@@ -172,11 +191,52 @@ class SavedModel(_Strict):
         return cls(**{field: getattr(model, field) for field in fields})
 
     def restored(self) -> LanguageModel:
-        """Anybody may have written the file, so it cannot send the user's words to a server."""
+        """Return the model. Anybody may have written the file, so no server in it is asked."""
         model = model_named(self.name)
         if not isinstance(model, ChatModel):
             return model
         return replace(model, **self.model_dump(exclude_none=True), cached_only=model.is_remote)
+
+
+class CustomPart(_Strict):
+    """The name of a part that is not ours. It is only shown to the user, and never imported."""
+
+    custom: str
+
+
+class SavedMethod(_Strict):
+    prior: str | CustomPart = "sparse"
+    sharpness: float = 12.0
+    beta: float | None = None
+    source: str | CustomPart = "planner"
+    rule: str | CustomPart = "information"
+    oracle: int = 0
+    likelihood: str | CustomPart | None = Field(default=None, exclude_if=lambda one: one is None)
+
+    @model_validator(mode="after")
+    def _is_a_method(self) -> Self:
+        ours = {name: value for name, value in self if not isinstance(value, CustomPart)}
+        for kind in KINDS:
+            if ours.get(kind) is not None:
+                check_choice(kind, ours[kind], PARTS[kind])  # so that it cannot name a module
+        Method(**ours)
+        return self
+
+    @classmethod
+    def of(cls, method: Method) -> Self:
+        custom = method.custom_parts.items()
+        names = {kind: CustomPart(custom=custom_name(kind, part)) for kind, part in custom}
+        return cls.model_validate({k: getattr(method, k) for k in cls.model_fields} | names)
+
+    def restored(self, given: Mapping[str, Any]) -> Method:
+        needed = {kind: one.custom for kind, one in self if isinstance(one, CustomPart)}
+        if given.keys() != needed.keys():
+            listed = ", ".join(f"{kind!r}: {name!s:.100}" for kind, name in needed.items())
+            raise InputError(
+                f"The preference was learned with {len(needed)} of your own parts, which no file "
+                f"can hold. Open it with Maple.load(..., parts={{{listed}}})."
+            )
+        return Method(**dict(self) | dict(given))
 
 
 class SavedAdded(_Strict):
@@ -192,7 +252,7 @@ class SavedAdded(_Strict):
 
 
 class SavedPreference(_Strict):
-    """Every number is in the scales of `concepts`: those of the place where learning began."""
+    """A whole file. Every number is in the scales of `concepts`, in which learning began."""
 
     format: Literal["maple-gym preference"] = "maple-gym preference"
     version: Literal[1, 2] = 2
@@ -203,7 +263,7 @@ class SavedPreference(_Strict):
     concepts: tuple[Concept, ...]
     added: list[SavedAdded]  # for the last of the concepts
     seed: Annotated[int, Field(ge=0)]
-    method: Method
+    method: SavedMethod
     model: SavedModel
     examples: list[Example]
     readings: list[SavedReading]
@@ -219,9 +279,10 @@ class SavedPreference(_Strict):
         totals += [t.concepts for one in self.decisions for ways in one.options for t in ways]
         if any(len(row) != len(self.concepts) for row in totals):
             raise ValueError("a trajectory does not have one number a concept")
+        has_ranges = self.method.prior in ("ranges", "gaussians")
         for reading in self.readings:  # one may be older than a concept
             rows, columns = np.shape(reading.weights)
-            if not 0 < columns <= len(self.concepts) or (self.method.ranges and rows != 2):
+            if not 0 < columns <= len(self.concepts) or (has_ranges and rows != 2):
                 raise ValueError("a reading does not fit the concepts or the method")
         if len(self.added) >= len(self.concepts):
             raise ValueError("more concepts were added than there are")
@@ -230,7 +291,7 @@ class SavedPreference(_Strict):
         return self
 
     def transcript(self, task: Task) -> Transcript:
-        """In the scales of the `task`."""
+        """Return all that the person said and did, in the scales of the `task`."""
         ratios = scale_ratios(self.concepts, task.concepts)
         return Transcript(
             self.instruction,
@@ -241,18 +302,14 @@ class SavedPreference(_Strict):
             dict(reading.restored() for reading in self.readings),
         )
 
-    @property
-    def needing_functions(self) -> list[str]:
-        """The names of the concepts that a function scores, which no file holds."""
-        pairs = zip(self.concepts[::-1], self.added[::-1], strict=False)
-        return [concept.name for concept, how in pairs if how.has_function][::-1]
-
-    def added_concepts(
-        self, model: LanguageModel, functions: Mapping[str, Function]
-    ) -> list[AddedConcept]:
+    def with_added_concepts(
+        self, task: Task, model: LanguageModel, functions: Mapping[str, Function]
+    ) -> Task:
+        """Return the task with this file's added concepts, in place of any that it has."""
         pairs = list(zip(self.concepts[::-1], self.added[::-1], strict=False))[::-1]
-        needed = {name: absent_function(name) for name in self.needing_functions}
+        needed = {c.name: absent_function(c.name) for c, how in pairs if how.has_function}
         for name in functions:
             check_choice("concept with a function", name, needed)
         given = needed | dict(functions)
-        return [AddedConcept(c, model, given.get(c.name), how.good, how.bad) for c, how in pairs]
+        added = (AddedConcept(c, model, given.get(c.name), how.good, how.bad) for c, how in pairs)
+        return extended(parts(task)[0], *added)

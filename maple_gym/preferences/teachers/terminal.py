@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from maple_gym.core.capabilities import Drawable, supports
 from maple_gym.core.errors import InputError
 from maple_gym.core.system.files import write_picture
 from maple_gym.preferences.feedback import Choice, Feedback, Query
@@ -61,6 +62,6 @@ class TerminalTeacher:
         for *cells, better in query.contrasts:
             table.add_row(*cells, {"first": "1", "second": "2"}.get(better, ""))
         console.print(table)
-        if self.picture is not None:
+        if self.picture is not None and supports(task, Drawable):
             write_picture(Path(self.picture), task.draw(pair, ["1", "2"]))
             console.print(f"Both are drawn in {self.picture}")

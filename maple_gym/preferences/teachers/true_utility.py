@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 
 from maple_gym.core.arrays import Floats
+from maple_gym.core.capabilities import Playable, require
 from maple_gym.core.concept import Concept
 from maple_gym.core.trajectory import Trajectory, check_arrays, step_inputs
 from maple_gym.preferences.queries.pool import Pool
@@ -26,8 +27,9 @@ class HiddenReward:
 
     @classmethod
     def drawn(cls, pool: Pool, weights: Floats, strength: float, rng: np.random.Generator) -> Self:
-        """The part that no weights explain moves a pair `strength` times as far as `weights` do."""
-        with closing(pool.trajectories[0].task.fresh_env()) as env:
+        """Draw one whose unexplained part moves a pair `strength` times as far as `weights` do."""
+        task = require(pool.trajectories[0].task, Playable, "A hidden taste")
+        with closing(task.fresh_env()) as env:
             check_arrays("A hidden taste", env.observation_space)
         steps = np.vstack(
             [
@@ -49,7 +51,7 @@ class HiddenReward:
         return replace(hidden_reward, size=float(size))
 
     def __call__(self, observations: Any, actions: Any) -> Floats:
-        """(steps,) Never above 0, so that circling cannot pay."""
+        """Return each step's reward, which is never above 0, so that circling cannot pay."""
         far = (step_inputs(observations, actions, self.actions) - self.centre) @ self.direction
         return -self.size * far.clip(0, WORST)
 
@@ -59,20 +61,20 @@ class HiddenReward:
 
 @dataclass(frozen=True, eq=False)
 class TrueUtility:
-    """Weights, and perhaps a hidden_reward. `DenseReward` takes it as the true reward."""
+    """A person's weights, and any hidden reward. `DenseReward` takes it as the true reward."""
 
     concepts: tuple[Concept, ...]
     weights: Floats
     hidden_reward: HiddenReward | None = None
 
     def __call__(self, observations: Any, actions: Any, concepts: Floats) -> Floats:
-        """(steps,) Without the task reward."""
+        """Return each step's reward, without the task reward."""
         return concepts @ self.weights + (
             self.hidden_reward(observations, actions) if self.hidden_reward else 0
         )
 
     def utility(self, trajectory: Trajectory, memory: float = 1.0) -> float:
-        """With `memory` below 1, each step counts that much of the next."""
+        """Return Σₜ memory^(T − t) rₜ, so that with `memory` below 1 the last steps count most."""
         if self.hidden_reward is None and memory == 1:
             return float(trajectory.concepts @ self.weights + trajectory.task_reward)
         steps = trajectory.steps

@@ -1,14 +1,13 @@
 """The methods that keep a posterior over the concepts' weights."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Literal
 
 import numpy as np
-from pydantic import PositiveInt
+from pydantic import ConfigDict, PositiveInt
 from pydantic.dataclasses import dataclass
 
-from maple_gym.core.capabilities import plans_quickly
+from maple_gym.core.capabilities import Plannable, plans_quickly, require
 from maple_gym.core.trajectory import Trajectory
 from maple_gym.preferences import methods
 from maple_gym.preferences.decisions import Decision
@@ -18,13 +17,13 @@ from maple_gym.workflows.study.methods.trial import AgentName, Estimate, Trial
 TRIES = 20  # at finding two plausible people who would act differently
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, config=ConfigDict(arbitrary_types_allowed=True))
 class Bayesian(methods.Method):
     """A `Method`, what it asks for, and what acts on its weights.
 
     Attributes:
-        agent: To train at each budget, in place of the planner.
-        steps: Of its training, if not the shipped number.
+        agent: The agent to train at each budget, in place of using the planner.
+        steps: Its training steps, if not the shipped number.
     """
 
     asks: Literal["comparisons", "demonstrations", "marks", "corrections", "nothing"] = (
@@ -49,7 +48,9 @@ class Bayesian(methods.Method):
             while self.asks not in ("comparisons", "nothing") and trial.left:
                 learner.observe(self._decision(trial, learner, rng))
             if estimate is None or self.asks != "nothing":
-                policy = self.agent and trial.train(learner.weights, self.agent, self.steps)
+                policy = (
+                    trial.train(learner.weights, self.agent, self.steps) if self.agent else None
+                )
                 estimate = Estimate(learner.weights, policy=policy)
             yield estimate
 
@@ -63,8 +64,8 @@ class Bayesian(methods.Method):
 
 
 def _doubtful_step(learner: Maple, rng: np.random.Generator) -> tuple[Trajectory, int]:
-    """Where the plans of two draws from the posterior first part, if they ever do."""
-    task = learner.task
+    """Find the step at which the plans of two posterior samples first part, if they ever do."""
+    task = require(learner.task, Plannable, "Asking for marks or corrections")
     for _ in range(TRIES if plans_quickly(task) else 1):
         start, (one, other) = task.random_start(rng), rng.choice(learner.samples, 2)
         plan, rival = task.plan(one, start), task.plan(other, start)
@@ -74,7 +75,7 @@ def _doubtful_step(learner: Maple, rng: np.random.Generator) -> tuple[Trajectory
     return plan, int(rng.integers(len(plan.actions)))
 
 
-METHODS = {name: Bayesian(**asdict(method)) for name, method in methods.METHODS.items()} | {
+METHODS = {name: Bayesian(**vars(method)) for name, method in methods.METHODS.items()} | {
     "language": Bayesian(asks="nothing"),
     "demonstrations": Bayesian(asks="demonstrations"),
     "marks": Bayesian(asks="marks"),

@@ -10,6 +10,7 @@ from typing import Any, get_type_hints
 import numpy as np
 from pydantic import ValidationError, create_model
 
+from maple_gym.core.capabilities import instructions_of
 from maple_gym.core.concept import named, random_weights, weight_vector
 from maple_gym.core.errors import InputError, check_choice, first_line, spelt
 from maple_gym.core.instructions import Person
@@ -35,7 +36,7 @@ HABITS = ("error_rate", "mistakes", "skips", "ties", "memory", "hidden", "explai
 
 
 def home_of(method: str) -> tuple[str, str]:
-    """The module and the name of one of ours, or of a user's `module:name`."""
+    """Return the module and the name of one of our methods, or of a user's `module:name`."""
     module, _, name = method.rpartition(":")
     if module:
         return module, name
@@ -44,7 +45,7 @@ def home_of(method: str) -> tuple[str, str]:
 
 
 def method_named(method: str, settings: Mapping[str, Any]) -> Callable[..., Any]:
-    """The `settings` replace a dataclass's fields, or fill a function's further parameters."""
+    """Return a method, with the `settings` in a dataclass's fields or a function's parameters."""
     module, name = home_of(method)
     try:
         members = vars(import_module(module))
@@ -75,8 +76,8 @@ def teacher_named(
 
 
 def person_for(seed: int, environment: Environment, task: Task) -> Person:
-    """Seeds go round the people. Where there are none, each draws weights and says nothing."""
-    known = task.instructions
+    """Return the seed's person. Where there are none, draw weights for one who says nothing."""
+    known = instructions_of(task)
     if isinstance(environment.people, str):
         groups = {"report": known.report, "tune": known.tune, "all": known.report + known.tune}
         people = groups[environment.people]

@@ -11,17 +11,18 @@ from pydantic.dataclasses import dataclass
 from maple_gym.agents.deep_methods import DEEP_METHODS, DeepMethod
 from maple_gym.agents.direct.offline import align, clone
 from maple_gym.agents.policy import policy_of
-from maple_gym.agents.reward_learning.loop import learn_from_comparisons
-from maple_gym.agents.reward_learning.segments import offline_episodes, random_pairs
+from maple_gym.agents.preference_loop import learn_from_comparisons
+from maple_gym.agents.reward_learning.segments import random_pairs
 from maple_gym.agents.settings import recipe_for
 from maple_gym.core.rollout import LONGEST_EPISODE
+from maple_gym.preferences.queries.sources import pool_and_random_walks
 from maple_gym.workflows.study.methods.trial import Estimate, Trial
 from maple_gym.wrappers.factory import make_batch
 
 
 @dataclass(frozen=True)
 class Deep(DeepMethod):
-    """Each budget has a training of its own, so that a small one is not also a short one."""
+    """A `DeepMethod` that trains anew for each budget, so that few questions get as many steps."""
 
     def __call__(self, trial: Trial) -> Estimate:
         with closing(make_batch(trial.env, recipe_for(self.agent, trial.env).num_envs)) as envs:
@@ -31,9 +32,9 @@ class Deep(DeepMethod):
         return Estimate(utility=reward.utility, policy=policy_of(agent, trial.env))
 
 
-def dpo(trial: Trial, beta: Annotated[float, Field(gt=0)] = 1.0) -> Estimate:
+def offline_dpo(trial: Trial, beta: Annotated[float, Field(gt=0)] = 1.0) -> Estimate:
     rng = np.random.default_rng(trial.seed)
-    episodes = offline_episodes(trial.task, rng)
+    episodes = pool_and_random_walks(trial.task, rng)
     queries = random_pairs(episodes, trial.left, LONGEST_EPISODE, trial.same_start, rng)
     aligned = align(trial.env, [(query, trial.ask(query)) for query in queries], beta, trial.seed)
     return Estimate(utility=aligned.utility, policy=policy_of(aligned.policy, trial.env))
@@ -48,6 +49,6 @@ def cloning(trial: Trial) -> Iterator[Estimate]:
 
 METHODS: dict[str, Callable[..., Any]] = {
     **{name: Deep(**vars(method)) for name, method in DEEP_METHODS.items()},
-    "dpo": dpo,
+    "dpo": offline_dpo,
     "cloning": cloning,
 }

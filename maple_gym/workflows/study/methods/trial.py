@@ -7,19 +7,19 @@ once, and yields an estimate for each of `trial.budgets` in turn.
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import gymnasium as gym
-from pydantic import JsonValue
+from pydantic import AfterValidator, JsonValue
 
 from maple_gym.agents.factory import make
 from maple_gym.agents.policy import policy_of
-from maple_gym.agents.settings import recipe_for
+from maple_gym.agents.settings import AGENTS, recipe_for
+from maple_gym.core.capabilities import Playable
 from maple_gym.core.concept import Weights
-from maple_gym.core.errors import InputError
+from maple_gym.core.errors import InputError, spelt
 from maple_gym.core.rollout import Policy
 from maple_gym.core.stack import task_of
-from maple_gym.core.task import Task
 from maple_gym.core.trajectory import Start, Trajectory
 from maple_gym.language import LanguageModel
 from maple_gym.preferences.feedback import Feedback, Query
@@ -30,7 +30,7 @@ from maple_gym.wrappers.dense import DenseReward, StepReward
 from maple_gym.wrappers.factory import make_batch
 from maple_gym.wrappers.reward import LearnedReward
 
-AgentName = Literal["ppo", "sac", "dpo"]
+AgentName = Annotated[str, AfterValidator(lambda name: spelt("agent", name, AGENTS))]
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,9 @@ class Estimate:
     """What a method has learned. Give whichever it has.
 
     Attributes:
-        weights: Of the concepts.
-        utility: Of a trajectory, task reward included, for a reward model of another form.
-        policy: From an observation to an action. Without one, the planner acts on the weights.
+        weights: A weight for each concept.
+        utility: A function of a trajectory, task reward included, for another form of reward.
+        policy: A function from observation to action. Without one, the planner acts on the weights.
     """
 
     weights: Weights | None = None
@@ -66,7 +66,7 @@ class Trial:
         model: The study's language model.
         pool: `pool[k]` is a sensible question, and `pool.groups` are the trajectories by start.
         same_start: Whether the two sides of a question should share a start.
-        seed: For all of the method's randomness.
+        seed: The seed for all of the method's randomness.
         budgets: The numbers of questions, in all, after which an estimate is due.
         budget: The next of those. Asking beyond it fails the run.
     """
@@ -83,7 +83,7 @@ class Trial:
     exchanges: list[Exchange] = field(default_factory=list)
 
     @property
-    def task(self) -> Task:
+    def task(self) -> Playable:
         return task_of(self.env)
 
     @property
@@ -93,11 +93,11 @@ class Trial:
 
     @property
     def true_reward(self) -> TrueUtility:
-        """For a ceiling, and no other method."""
+        """The person's true reward, which only a ceiling may use."""
         return self._teacher.taste(self.task)
 
     def ask(self, query: Query) -> Feedback:
-        """Which is better? They may be whole trajectories, or segments."""
+        """Ask which of two trajectories or segments is better."""
         self._check_budget()
         told = self._teacher(query)
         said = {key: getattr(told, key) for key in ("choice", "explanation", "difficulty")}
@@ -105,21 +105,21 @@ class Trial:
         return told
 
     def demonstrate(self, start: Start) -> Trajectory:
-        """What would you do from here?"""
+        """Ask what the person would do from this start."""
         self._check_budget()
         shown = self._teacher.demonstrate(self.task, start)
         self.exchanges.append(Exchange("demonstration", [shown], {}))
         return shown
 
     def mark(self, trajectory: Trajectory, step: int) -> bool:
-        """Was that step good?"""
+        """Ask whether that step was good."""
         self._check_budget()
         good = self._teacher.mark(trajectory, step)
         self.exchanges.append(Exchange("mark", [trajectory], {"step": int(step), "good": good}))
         return good
 
     def correct(self, trajectory: Trajectory, step: int) -> int:
-        """Which action would you take at that step?"""
+        """Ask which action the person would take at that step."""
         self._check_budget()
         action = self._teacher.correct(trajectory, step)
         answer: dict[str, JsonValue] = {"step": int(step), "action": action}
@@ -129,7 +129,7 @@ class Trial:
     def train(
         self, reward: Weights | StepReward, agent: AgentName = "ppo", steps: int | None = None
     ) -> Policy:
-        """With the shipped settings, on weights or a function of each step, and the task reward."""
+        """Train an agent with its shipped settings, on weights or a function of each step."""
         recipe = recipe_for(agent, self.env)
         with closing(make_batch(self.env, recipe.num_envs)) as envs:
             paid = DenseReward(envs, reward) if callable(reward) else LearnedReward(envs, reward)
