@@ -25,19 +25,20 @@ def weights_chart(belief: Posterior, true: Mapping[str, float] | None = None) ->
 
 def draw_explanation(belief: Posterior, query: Query, gains: Mapping[str, float]) -> Picture:
     """Draw the weights, what each concept `gains` for the query's first side, and both sides."""
-    task, scene = query.first.task, np.full((1, 1000, 3), 255, np.uint8)  # blank by default
-    if supports(task, Drawable):
-        scene = task.draw([query.first, query.second], ["A", "B"])
-    heights = [1.3 + ROW_INCHES * len(belief.concepts), min(11 * len(scene) / len(scene[0]), 6.5)]
+    task, pair = query.first.task, [query.first, query.second]
+    scene = task.draw(pair, ["A", "B"]) if supports(task, Drawable) else None
+    heights = [1.3 + ROW_INCHES * len(belief.concepts)]
+    heights += [] if scene is None else [min(11 * len(scene) / len(scene[0]), 6.5)]
     figure = Figure(figsize=(11, sum(heights)), layout="constrained")
-    grid = figure.add_gridspec(2, 1, height_ratios=heights)
+    grid = figure.add_gridspec(len(heights), 1, height_ratios=heights)
     left, right = figure.add_subfigure(grid[0]).subplots(1, 2)
     _draw_weights(left, belief, None)
     left.set_title("What it believes")
     _draw_gains(right, gains)
-    axes = figure.add_subfigure(grid[1]).subplots()
-    axes.imshow(scene)
-    axes.set_axis_off()
+    if scene is not None:
+        axes = figure.add_subfigure(grid[1]).subplots()
+        axes.imshow(scene)
+        axes.set_axis_off()
     return pixels_of(figure)
 
 

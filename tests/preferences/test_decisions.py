@@ -6,7 +6,7 @@ from scipy import special
 from maple_gym import Concept, Decision, InputError, Maple, SimulatedTeacher, task_of
 from maple_gym.preferences.inference.likelihoods import BradleyTerry, Options
 from maple_gym.preferences.pairs import Differences
-from tests.preferences.test_posterior import BETA, PLAIN, agree, octant, prior, sampled
+from tests.preferences.inference.test_posterior import BETA, PLAIN, agree, octant, prior, sampled
 
 SAFE = {"safety": 1}
 

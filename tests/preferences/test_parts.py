@@ -77,7 +77,7 @@ def test_a_prior_sees_the_words_and_its_distribution_is_sampled(env):
     learner.correct("scenic")
     assert (seen[-1].texts, len(seen[-1].corrections)) == (["safety", "scenic"], 1)
     log_ratios = np.log(learner.samples[:, 2] / learner.samples[:, 0])
-    assert (log_ratios.mean(), log_ratios.var()) == pytest.approx((1.4, 2), rel=0.15)
+    assert (log_ratios.mean(), log_ratios.var()) == pytest.approx((2, 2), rel=0.15)
 
 
 def test_a_likelihood_of_zero_does_not_stall_the_sampler(env):

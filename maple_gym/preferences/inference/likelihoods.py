@@ -11,6 +11,7 @@ import numpy as np
 
 from maple_gym.core.arrays import Bools, Floats, Ints
 from maple_gym.core.concept import TYPICAL_DIFFERENCE
+from maple_gym.core.errors import InputError
 from maple_gym.preferences.decisions import Decision
 from maple_gym.preferences.pairs import USUAL_BETA, Differences, Pairs, bradley_terry
 
@@ -51,6 +52,17 @@ class Likelihood(Protocol):
 
         Those of "equal" and "skip" may follow. Otherwise such answers are no evidence.
         """
+
+
+def probabilities(likelihood: Likelihood, pairs: Pairs, particles: Particles) -> Floats:
+    """Return a likelihood's result as one (choices, pairs, particles) array, and check it."""
+    chances = np.array(likelihood(pairs, particles))
+    if chances.shape[1:] != (len(pairs), particles.weights.shape[1]) or not 2 <= len(chances) <= 4:
+        raise InputError(
+            "A likelihood must give two to four arrays of shape (pairs, particles), not the shape "
+            f"{chances.shape} for {len(pairs)} pairs."
+        )
+    return chances
 
 
 class HasTraits(Protocol):

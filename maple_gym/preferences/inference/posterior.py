@@ -13,7 +13,12 @@ from maple_gym.core.errors import check_share
 from maple_gym.core.trajectory import Trajectory
 from maple_gym.preferences.decisions import Decision
 from maple_gym.preferences.feedback import CHOICES, Answer
-from maple_gym.preferences.inference.likelihoods import Likelihood, Options, Particles
+from maple_gym.preferences.inference.likelihoods import (
+    Likelihood,
+    Options,
+    Particles,
+    probabilities,
+)
 from maple_gym.preferences.inference.priors import PriorDistribution
 from maple_gym.preferences.inference.smc import Evidence, sample_posterior
 from maple_gym.preferences.pairs import Belief, Differences, Pairs
@@ -93,7 +98,7 @@ class Posterior(Belief):
 
     def probabilities(self, pairs: Pairs, samples: int | None = None) -> Floats:
         particles = self.particles.thinned(samples)
-        return np.stack(self.likelihood(pairs.rescaled(self.ratios), particles))
+        return probabilities(self.likelihood, pairs.rescaled(self.ratios), particles)
 
 
 def varying_in_either(one: Sequence[Concept], other: Sequence[Concept]) -> Bools:

@@ -14,6 +14,7 @@ from maple_gym.preferences.inference.likelihoods import (
     Likelihood,
     Options,
     Particles,
+    probabilities,
 )
 from maple_gym.preferences.inference.priors import PriorDistribution
 from maple_gym.preferences.pairs import Pairs
@@ -90,13 +91,7 @@ def _modelled_choices(likelihood: Likelihood, pairs: Pairs, two: Particles) -> i
     """Try both parts on two particles, and return how many kinds of answer are evidence."""
     if two.weights.shape != (len(two.varying), 2):
         raise InputError(f"A prior must give a weight for each of {len(two.varying)} concepts.")
-    shape = np.shape(likelihood(pairs.rows(np.arange(1)), two)) if len(pairs) else (2, 1, 2)
-    if shape[1:] != (1, 2) or not 2 <= shape[0] <= 4:
-        raise InputError(
-            "A likelihood must give two to four arrays of shape (pairs, particles). For one pair "
-            f"and two particles, this gave the shape {shape}."
-        )
-    return shape[0]
+    return len(probabilities(likelihood, pairs.rows(np.arange(1)), two)) if len(pairs) else 0
 
 
 def _largest_rise(scores: Floats, rise: float) -> float:

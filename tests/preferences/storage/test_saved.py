@@ -7,7 +7,7 @@ import pytest
 from maple_gym import Feedback, InputError, Maple, SimulatedTeacher
 from tests.fakes import KeywordModel
 
-VERSION_1 = Path(__file__).parents[1] / "saved" / "preference-v1.json"
+VERSION_1 = Path(__file__).parents[2] / "saved" / "preference-v1.json"
 
 
 @pytest.fixture
