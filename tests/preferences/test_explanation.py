@@ -5,7 +5,7 @@ from PIL import Image
 
 from maple_gym import Maple, Query, SimulatedTeacher
 from tests.fakes import KeywordModel
-from tests.preferences.test_selection import trajectories
+from tests.preferences.queries.test_rules import trajectories
 
 TRUE = {"safety": 2, "scenic": 1}
 

@@ -12,7 +12,7 @@ from maple_gym.preferences.methods import METHODS, Method
 from maple_gym.preferences.queries.pool import task_pool
 from maple_gym.workflows.metrics import Yardstick
 from tests.fakes import KeywordModel
-from tests.preferences.test_selection import trajectories
+from tests.preferences.queries.test_rules import trajectories
 
 TRUE = {"safety": 2, "scenic": 1}
 
