@@ -9,6 +9,7 @@ from gymnasium import Space
 from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete, flatdim
 from stable_baselines3.common.utils import LinearSchedule
 
+from maple_gym.agents.direct.online_dpo import DPO
 from maple_gym.agents.fast.ppo import PPO, MaskablePPO
 from maple_gym.agents.fast.sac import SAC
 from maple_gym.core.capabilities import HasTrainingSettings, supports
@@ -86,10 +87,12 @@ def _sac(config: TrainingConfig, num_envs: int, observations: Space[Any]) -> dic
 
 _PPO = TrainingConfig(PPO, num_envs=256, steps=1_000_000, defaults=_ppo)
 _MASKABLE = (Discrete, MultiDiscrete, MultiBinary)
-AGENTS = {  # `direct/online_dpo.py` adds "dpo"
+_DPO = {"learning_rate": (2e-3, 0.0), "policy_kwargs": {"net_arch": {"pi": [64, 64], "vf": []}}}
+AGENTS = {
     "ppo": _PPO,
     "maskable-ppo": replace(_PPO, algorithm=MaskablePPO, action_spaces=_MASKABLE),
     "sac": TrainingConfig(SAC, num_envs=16, steps=200_000, defaults=_sac, action_spaces=(Box,)),
+    "dpo": TrainingConfig(DPO, num_envs=256, steps=4_000_000, arguments=_DPO, takes_dicts=False),
 }
 
 

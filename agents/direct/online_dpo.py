@@ -15,7 +15,6 @@ from torch import Tensor
 from maple_gym.agents.checked import CheckedAlgorithm
 from maple_gym.agents.divergence import check_losses
 from maple_gym.agents.reward_learning.ranking import Ranked, choice_loss
-from maple_gym.agents.settings import AGENTS, TrainingConfig
 from maple_gym.core.errors import InputError, check_count
 from maple_gym.core.rollout import LONGEST_EPISODE
 
@@ -132,8 +131,3 @@ class DPO(CheckedAlgorithm, OnPolicyAlgorithm):
         """Copy the array to the device, in single precision, since MPS has no other."""
         array = array.astype(np.float32) if array.dtype == np.float64 else array
         return torch.tensor(array, device=self.device)
-
-
-_NETWORKS = {"net_arch": {"pi": [64, 64], "vf": []}}
-_ARGUMENTS = {"learning_rate": (2e-3, 0.0), "policy_kwargs": _NETWORKS}
-AGENTS["dpo"] = TrainingConfig(DPO, 256, 4_000_000, _ARGUMENTS, takes_dicts=False)
