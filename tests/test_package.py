@@ -52,7 +52,7 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monke
     """
     if page in RELEASED and any(set(blocks_of(page)) <= set(blocks_of(now)) for now in PAGES):
         pytest.skip("Today's manual has these very examples, and runs them.")
-    request.addfinalizer(lambda: AGENTS.pop("stock-ppo", None))
+    request.addfinalizer(lambda: AGENTS.pop("a2c", None))
     setup = BaseAlgorithm._setup_learn
     monkeypatch.setattr(BaseAlgorithm, "_setup_learn", lambda self, _, *rest: setup(self, 1, *rest))
     monkeypatch.setattr("maple_gym.agents.distillation.dagger.ROUNDS", 1)
@@ -127,3 +127,11 @@ def test_every_released_name_is_there_with_its_parameters_in_order(page):
 def test_changing_one_part_is_short_and_needs_no_private_name(example):
     assert len(example.splitlines()[1:-1]) < 25
     assert not re.search(r"\b_\w", example)
+
+
+@pytest.mark.parametrize("page", ["architecture.md", "extending.md"])
+def test_every_file_that_a_page_on_the_code_names_is_there(page):
+    folders = ("maple_gym", "agents", "wrappers", "tests")
+    files = [f"/{path.relative_to(ROOT).as_posix()}" for one in folders for path in (ROOT / one).rglob("*")]
+    for name in re.findall(r"`([\w/]+\.py|[\w/]+(?=/`))", (ROOT / "docs" / page).read_text("utf-8")):
+        assert name in folders or any(file.endswith(f"/{name}") for file in files), name
