@@ -11,10 +11,10 @@ from maple_gym.agents.checked import torch_variables
 from maple_gym.agents.fast.relabel import allocate_concepts
 from maple_gym.agents.fast.replay import COLUMNS
 from maple_gym.core.errors import InputError, first_line
-from maple_gym.core.options import declared, match_version_1
+from maple_gym.core.options import match_version_1, option_fields
 from maple_gym.core.stack import find_task
 from maple_gym.core.system.files import atomic_write, read_arrays
-from maple_gym.wrappers.sb3.infos import taken
+from maple_gym.wrappers.sb3.infos import select_rows
 
 VERSION = 2
 COUNTERS = ("num_timesteps", "_n_updates", "_episode_num")
@@ -90,7 +90,7 @@ def _matches_version_1(saved: Any, ours: Any) -> bool:
     """Compare two [id, options], allowing that version 1 misnamed a user's environment."""
     if not (isinstance(saved, list) and isinstance(ours, list)):
         return False
-    is_same = saved[0] == ours[0] or not (declared(saved[0]) or declared(ours[0]))
+    is_same = saved[0] == ours[0] or not (option_fields(saved[0]) or option_fields(ours[0]))
     return is_same and match_version_1(ours[0], saved[1], ours[1])
 
 
@@ -122,7 +122,7 @@ def _tensors(value: Any) -> Any:
 
 def _buffer_state(buffer: Any) -> dict[str, Any]:
     names = [name for name in (*COLUMNS, "concepts") if hasattr(buffer, name)]
-    rows = {name: taken(getattr(buffer, name), slice(buffer.size())) for name in names}
+    rows = {name: select_rows(getattr(buffer, name), slice(buffer.size())) for name in names}
     weights = getattr(buffer, "reward_weights", None)
     return {"rows": rows, "pos": buffer.pos, "full": buffer.full, "reward_weights": weights}
 

@@ -8,7 +8,7 @@ import gymnasium as gym
 from gymnasium import spaces
 
 from maple_gym.core.rollout import Policy
-from maple_gym.wrappers.actions import highest
+from maple_gym.wrappers.actions import argmax_action
 
 
 def policy_of(agent: Any, env: gym.Env[Any, Any], *, deterministic: bool = True) -> Policy:
@@ -32,4 +32,4 @@ def actions_of(
     masking = {} if masks is None else {"action_masks": masks}
     actions, _ = agent.predict(obs, deterministic=deterministic, **masking)
     scored = isinstance(agent.action_space, spaces.Box) and isinstance(space, spaces.Discrete)
-    return highest(actions, space) if scored else actions
+    return argmax_action(actions, space) if scored else actions

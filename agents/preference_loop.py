@@ -21,12 +21,12 @@ from maple_gym.agents.settings import recipe_for
 from maple_gym.core.arrays import Floats
 from maple_gym.core.errors import check_choice, check_count
 from maple_gym.core.stack import task_of
-from maple_gym.core.trajectory import Trajectory, check_arrays
+from maple_gym.core.trajectory import Trajectory, check_box
 from maple_gym.preferences.feedback import Answer, Query, Teacher
 from maple_gym.preferences.queries.pool import Pool
 from maple_gym.preferences.queries.rules import rank
 from maple_gym.preferences.queries.sources import Groups, QueryContext
-from maple_gym.wrappers.actions import highest
+from maple_gym.wrappers.actions import argmax_action
 from maple_gym.wrappers.dense import DenseReward
 from maple_gym.wrappers.sb3.infos import column
 
@@ -80,7 +80,7 @@ class PreferenceLoop(BaseCallback):
         seed: int = 0,
     ) -> None:
         check_count("questions", questions, 0)
-        check_arrays("A neural reward", envs.single_observation_space)
+        check_box("A neural reward", envs.single_observation_space)
         super().__init__()
         self.method, self.teacher, self.task = method, teacher, task_of(envs)
         self.questions, self.asked, self.same_start = questions, 0, same_start
@@ -144,7 +144,7 @@ class PreferenceLoop(BaseCallback):
         if isinstance(agent, SAC) and (size := agent.replay_buffer.size()):
             actions = agent.policy.unscale_action(self._stored("actions"))
             if isinstance(self._space, spaces.Discrete):
-                actions = highest(actions, self._space)
+                actions = argmax_action(actions, self._space)
             rewards = self(self._stored("observations"), actions).reshape(size, -1)
             agent.set_rewards(rewards + self._task_rewards[:size])
 

@@ -45,7 +45,7 @@ def few_seasons(monkeypatch):
     """Cuts the crop's searches short, as each season takes DSSAT 30 ms."""
     for name, value in {
         "envs.crop.advice.FITTED_SEASONS": 2,
-        "envs.crop.advice.TRIED_SEASONS": 5,
+        "envs.crop.advice.TEST_SEASONS": 5,
         "envs.crop.planner.ROUNDS": 1,
         "workflows.evaluation.STARTS_IF_SLOW": 2,
         "preferences.queries.pool.TRAJECTORIES": 10,

@@ -132,6 +132,12 @@ def test_changing_one_part_is_short_and_needs_no_private_name(example):
 @pytest.mark.parametrize("page", ["architecture.md", "extending.md"])
 def test_every_file_that_a_page_on_the_code_names_is_there(page):
     folders = ("maple_gym", "agents", "wrappers", "tests")
-    files = [f"/{path.relative_to(ROOT).as_posix()}" for one in folders for path in (ROOT / one).rglob("*")]
-    for name in re.findall(r"`([\w/]+\.py|[\w/]+(?=/`))", (ROOT / "docs" / page).read_text("utf-8")):
+    files = [
+        f"/{path.relative_to(ROOT).as_posix()}"
+        for one in folders
+        for path in (ROOT / one).rglob("*")
+    ]
+    for name in re.findall(
+        r"`([\w/]+\.py|[\w/]+(?=/`))", (ROOT / "docs" / page).read_text("utf-8")
+    ):
         assert name in folders or any(file.endswith(f"/{name}") for file in files), name

@@ -51,9 +51,9 @@ def _decoded(action: Any, space: gym.Space[Any], discrete: Any) -> Any:
     # Agents that rescale their output can overshoot a bound by a rounding error.
     if scores.shape != space.shape or not (np.abs(scores) <= 1 + 1e-5).all():
         raise InputError(f"The action {scores.tolist()!s:.80} is outside {space}.")
-    return highest(scores, discrete)
+    return argmax_action(scores, discrete)
 
 
-def highest(scores: Any, discrete: Any) -> Any:
+def argmax_action(scores: Any, discrete: Any) -> Any:
     """Return the action of the `Discrete` space that has the highest score, for each row."""
     return discrete.start + scores.argmax(axis=-1)

@@ -22,7 +22,7 @@ from maple_gym.core.stack import (
     task_of,
 )
 from maple_gym.core.trajectory import Start, Trajectory, action_rows
-from maple_gym.preferences.added import AddedConcept, ExtendedTask, extended, parts
+from maple_gym.preferences.added import AddedConcept, ExtendedTask, extended, split_added
 from maple_gym.wrappers.custom.concepts import WithConcepts
 
 
@@ -34,7 +34,7 @@ def with_added_concepts(env: Any, learner: Any) -> Any:
     task = getattr(learner, "task", None)
     if not isinstance(task, ExtendedTask):
         return env
-    missing = task.added[len(parts(task_of(env))[1]) :]
+    missing = task.added[len(split_added(task_of(env))[1]) :]
     return _insert_wrapper(env, missing) if missing else env
 
 

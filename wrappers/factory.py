@@ -11,7 +11,7 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import SyncVectorEnv, VectorEnv
 
-from maple_gym.core.errors import InputError, first_line, spelt
+from maple_gym.core.errors import InputError, first_line, match_choice
 from maple_gym.core.stack import task_of
 from maple_gym.wrappers.added import AddedConcepts, VectorAddedConcepts
 
@@ -57,5 +57,5 @@ def spec_of(env_id: str) -> EnvSpec:
         except ModuleNotFoundError as error:
             raise InputError(f"{env_id} cannot be loaded: {first_line(error)}.") from error
     if name not in gym.registry:
-        name = spelt("environment", name, [key for key in gym.registry if key not in others])
+        name = match_choice("environment", name, [key for key in gym.registry if key not in others])
     return gym.registry[name]

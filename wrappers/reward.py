@@ -10,7 +10,7 @@ from maple_gym.core.arrays import Floats
 from maple_gym.core.capabilities import Playable, supports
 from maple_gym.core.concept import Concept, Weights, scale_ratios, stated_weights, weight_vector
 from maple_gym.core.errors import InputError
-from maple_gym.core.options import warn_of_ignored_wishes
+from maple_gym.core.options import warn_of_ignored_options
 from maple_gym.core.stack import ResetOptions, ResetResult, StepResult, task_of
 from maple_gym.wrappers.added import with_added_concepts
 from maple_gym.wrappers.reward_wrapper import RewardMixin, RewardWrapper, VectorRewardWrapper
@@ -36,7 +36,7 @@ class _LinearReward(RewardMixin):
         task, stated = task_of(self.env), cast(Weights, preference)
         self._concepts = task.concepts
         if supports(taught := getattr(preference, "task", None), Playable):
-            warn_of_ignored_wishes(taught.id, taught.options, task.options)
+            warn_of_ignored_options(taught.id, taught.options, task.options)
         self._vector = self.reward_weights if self._model else stated_weights(stated, task.concepts)
 
     @property

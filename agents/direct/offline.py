@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from maple_gym.agents.reward_learning.ranking import FIRST_WINS, choice_loss
 from maple_gym.core.system.devices import seeded
-from maple_gym.core.trajectory import Trajectory, check_arrays
+from maple_gym.core.trajectory import Trajectory, check_box
 from maple_gym.preferences.feedback import Answer
 
 CLONING_UPDATES, CLONING_LEARNING_RATE, STEPS_PER_BATCH = 1000, 3e-3, 256
@@ -23,7 +23,7 @@ def clone(
     env: gym.Env[Any, Any], demonstrations: Sequence[Trajectory], seed: int = 0
 ) -> ActorCriticPolicy:
     """Fit a policy by behavioural cloning, which minimizes −log π(a | s). `policy_of` takes it."""
-    check_arrays("Cloning", env.observation_space)
+    check_box("Cloning", env.observation_space)
     with seeded(seed):
         shape = {"pi": [64, 64], "vf": []}
         policy = ActorCriticPolicy(env.observation_space, env.action_space, lambda _: 0.0, shape)

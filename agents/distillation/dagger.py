@@ -14,7 +14,7 @@ from maple_gym.agents.distillation.rules import Rules
 from maple_gym.agents.policy import actions_of, masks_for, policy_of
 from maple_gym.core.arrays import Floats
 from maple_gym.core.capabilities import HasLegend, supports
-from maple_gym.core.concept import Weights, figure
+from maple_gym.core.concept import Weights
 from maple_gym.core.errors import InputError, check_count
 from maple_gym.core.legend import Legend, Variable
 from maple_gym.core.rollout import Policy, rollout

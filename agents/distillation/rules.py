@@ -11,7 +11,7 @@ from gymnasium import spaces
 
 from maple_gym.core.arrays import Bools, Floats
 from maple_gym.core.legend import Legend
-from maple_gym.core.trajectory import as_numbers
+from maple_gym.core.trajectory import encode_actions
 
 
 class Split(NamedTuple):
@@ -40,7 +40,7 @@ class Rules:
         """Fit CART with up to `most` leaves. On one-hot actions, squared error is Gini's index."""
         from sklearn.tree import DecisionTreeRegressor
 
-        values, targets = legend.read(observations), as_numbers(space, actions)
+        values, targets = legend.read(observations), encode_actions(space, actions)
         tree = DecisionTreeRegressor(max_leaf_nodes=most, random_state=0).fit(values, targets).tree_
 
         def rules_below(node: int) -> list[Rule]:

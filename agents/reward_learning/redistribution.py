@@ -28,8 +28,8 @@ from maple_gym.core.concept import (
 from maple_gym.core.errors import InputError, check_count
 from maple_gym.core.random_policies import random_walks
 from maple_gym.core.system.devices import seeded
-from maple_gym.core.trajectory import Trajectory, by_start, check_arrays, step_inputs
-from maple_gym.preferences.added import parts, with_totals
+from maple_gym.core.trajectory import Trajectory, by_start, check_box, step_inputs
+from maple_gym.preferences.added import split_added, with_totals
 from maple_gym.preferences.learner import Maple
 
 WIDTH, UPDATES, GROUPS_A_BATCH = 64, 1000, 16
@@ -77,7 +77,7 @@ def trex(
             alternatives and some random walks, from so many `starts`.
     """
     check_count("starts", starts, 2)
-    task, added = parts(learner.task)
+    task, added = split_added(learner.task)
     base = require(task, Playable, "trex")
     vector = learner.weight_vector if weights is None else weight_vector(weights, learner.concepts)
     known = len(base.concepts)
@@ -86,7 +86,7 @@ def trex(
             "No added concept has any weight, so LearnedReward is already dense, and exact."
         )
     with closing(base.fresh_env()) as env:
-        check_arrays("trex", env.observation_space)
+        check_box("trex", env.observation_space)
         if trajectories is None:
             trajectories = _varied(base, env, starts, np.random.default_rng(seed))
     groups = [group for group in by_start(trajectories) if len(group) > 1]

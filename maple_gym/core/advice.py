@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from maple_gym.core.arrays import Floats
-from maple_gym.core.concept import figure
+from maple_gym.core.concept import format_amount
 from maple_gym.core.tables import aligned
 from maple_gym.core.trajectory import Trajectory
 
@@ -65,4 +65,8 @@ class Advice:
 
 
 def _range(low: float, median: float, high: float) -> str:
-    return figure(median) if low == high else f"{figure(median)} ({figure(low)} to {figure(high)})"
+    return (
+        format_amount(median)
+        if low == high
+        else f"{format_amount(median)} ({format_amount(low)} to {format_amount(high)})"
+    )

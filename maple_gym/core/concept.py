@@ -80,7 +80,7 @@ def check_concepts(concepts: Sequence[Any]) -> None:
         raise InputError(f"Two concepts are named {twice[0]!r}.")
 
 
-def figure(amount: float) -> str:
+def format_amount(amount: float) -> str:
     """Format an amount with three significant digits, or from 100 up as a whole number."""
     return f"{amount:,.0f}" if abs(amount) >= 100 else f"{amount + 0.0:.3g}"
 
@@ -140,7 +140,7 @@ def random_weights(
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
-def some_weights(
+def sample_weights(
     concepts: Sequence[Concept], count: int, rng: np.random.Generator, particles: Floats | None
 ) -> Floats:
     """Draw (count, concepts) weights from the posterior's `particles`, or else at random."""

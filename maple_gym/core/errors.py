@@ -45,7 +45,7 @@ def unknown(kind: str, value: object, known: Collection[str]) -> str:
     return f"Unknown {kind} {value!r}.{hint} Choose from: {', '.join(known)}."
 
 
-def spelt(kind: str, value: object, known: Collection[str]) -> str:
+def match_choice(kind: str, value: object, known: Collection[str]) -> str:
     """Return the known name that matches `value` in any letter case, or raise an `InputError`."""
     name = {one.lower(): one for one in known}.get(str(value).strip().lower(), value)
     check_choice(kind, name, known)

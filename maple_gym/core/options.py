@@ -18,7 +18,7 @@ SPLITS = ("train", "test")
 UNSAVED = "unsaved"  # {UNSAVED: a type's name} stands for a value that JSON cannot hold
 
 
-def wish(default: Any) -> Any:
+def personal(default: Any) -> Any:
     """Declare an option that belongs to the person, and so holds on every map or field."""
     return field(default=default, metadata={"wish": True})
 
@@ -33,7 +33,7 @@ def local(default: Any) -> Any:
     return field(default=default, metadata={"local": True})
 
 
-def declared(env_id: str) -> dict[str, Any]:
+def option_fields(env_id: str) -> dict[str, Any]:
     """Return the fields of the `Options` of one of our environments, and nothing for others."""
     maker = getattr(gym.registry.get(env_id), "entry_point", None)
     if not (isinstance(maker, str) and maker.startswith("maple_gym.")):
@@ -42,15 +42,17 @@ def declared(env_id: str) -> dict[str, Any]:
     return {one.name: one for one in fields(options)} if options else {}
 
 
-def wishes_among(env_id: str, options: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the options that belong to the person, as `wish` declares them."""
-    known = declared(env_id) if options else {}
+def personal_options(env_id: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options that belong to the person, as `personal` declares them."""
+    known = option_fields(env_id) if options else {}
     return {k: value for k, value in options.items() if k in known and "wish" in known[k].metadata}
 
 
-def warn_of_ignored_wishes(env_id: str, taught: Mapping[str, Any], here: Mapping[str, Any]) -> None:
+def warn_of_ignored_options(
+    env_id: str, taught: Mapping[str, Any], here: Mapping[str, Any]
+) -> None:
     """Warn if the options `here` lack a personal option that a preference was `taught` with."""
-    for name, value in wishes_among(env_id, taught).items():
+    for name, value in personal_options(env_id, taught).items():
         if name not in here:
             message = f"The preference has {name}={value!r}, and this environment does not."
             warnings.warn(message, MapleWarning, stacklevel=3)
@@ -104,7 +106,9 @@ def match_version_1(env_id: str, saved: Mapping[str, Any], options: Mapping[str,
     Such a file has paths as they were typed, and the text of what JSON cannot hold. For a user's
     environment it has the options of the one inside it, so only those that both have can differ.
     """
-    names = saved.keys() | options.keys() if declared(env_id) else saved.keys() & options.keys()
+    names = (
+        saved.keys() | options.keys() if option_fields(env_id) else saved.keys() & options.keys()
+    )
     pairs = [(as_json(saved.get(name)), options.get(name)) for name in names]
     return all(old == new or (old and is_unsaved(new)) for old, new in pairs)
 

@@ -94,7 +94,7 @@ class Trajectory:
         if self.record is not None:
             return self.record
         with closing(self._fresh_env()) as env:
-            seen, ends, _, infos = zip(*self.retraced(env), strict=True)
+            seen, ends, _, infos = zip(*self.replay_steps(env), strict=True)
             count = len(env.get_wrapper_attr("task").concepts)
         steps = Steps.of(env.observation_space, seen, infos[1:], ends[-1])
         return steps._replace(concepts=steps.concepts.reshape(-1, count))
@@ -133,9 +133,11 @@ class Trajectory:
 
     def replay(self, env: gym.Env[Any, Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
         """Replay the actions in `env`. Yield (observation, info) for the reset and each step."""
-        return ((observation, info) for observation, *_, info in self.retraced(env))
+        return ((observation, info) for observation, *_, info in self.replay_steps(env))
 
-    def retraced(self, env: gym.Env[Any, Any]) -> Iterator[tuple[Any, bool, bool, dict[str, Any]]]:
+    def replay_steps(
+        self, env: gym.Env[Any, Any]
+    ) -> Iterator[tuple[Any, bool, bool, dict[str, Any]]]:
         """Replay as `replay` does, but yield (observation, terminated, truncated, info)."""
         observation, info = _return_to(env, self.start)
         yield observation, False, False, info
@@ -186,7 +188,7 @@ def action_rows(space: gym.Space[Any], actions: Sequence[Any]) -> Records:
     return np.array([spaces.flatten(space, action) for action in actions])
 
 
-def as_numbers(space: gym.Space[Any], actions: Any) -> Floats:
+def encode_actions(space: gym.Space[Any], actions: Any) -> Floats:
     """Encode actions as (steps, features) floats for a model. Discrete actions become one-hot."""
     rows = np.reshape(actions, (len(actions), -1))
     if isinstance(space, spaces.Discrete):
@@ -197,10 +199,10 @@ def as_numbers(space: gym.Space[Any], actions: Any) -> Floats:
 def step_inputs(observations: Any, actions: Any, space: gym.Space[Any]) -> Floats:
     """Return (steps, features): the observation before each step, and its encoded action."""
     seen = observations.reshape(len(observations), -1)
-    return np.hstack([seen, as_numbers(space, actions)], dtype=np.float32)
+    return np.hstack([seen, encode_actions(space, actions)], dtype=np.float32)
 
 
-def check_arrays(caller: str, observations: gym.Space[Any]) -> None:
+def check_box(caller: str, observations: gym.Space[Any]) -> None:
     if not isinstance(observations, spaces.Box):
         raise InputError(f"{caller} needs Box observations, not {observations!s:.80}.")
 

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from maple_gym.core.arrays import Floats, Ints
 from maple_gym.language import LanguageModel
-from maple_gym.preferences.inference.likelihoods import bradley_terry
+from maple_gym.preferences.pairs import bradley_terry
 
 FIRST_WINS = {"first": 1.0, "second": 0.0, "cannot tell": 0.5}
 RIDGE = 0.1  # without it, a history that wins every time would have an infinite score

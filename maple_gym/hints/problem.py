@@ -9,7 +9,7 @@ import numpy as np
 
 from maple_gym.core.arrays import Floats
 from maple_gym.core.csv_reader import normalized
-from maple_gym.core.errors import InputError, check_share, spelt
+from maple_gym.core.errors import InputError, check_share, match_choice
 from maple_gym.core.system.files import read_toml
 
 Names = Sequence[str] | Mapping[str, str]
@@ -71,14 +71,14 @@ class Problem:
     def read(cls, path: Path) -> Self:
         """Read a TOML file that gives the first five arguments."""
         table = read_toml("problem", path)
-        arguments = {spelt("key", key, KEYS): value for key, value in table.items()}
+        arguments = {match_choice("key", key, KEYS): value for key, value in table.items()}
         if lacking := [key for key in KEYS[:3] if key not in arguments]:
             raise InputError(f"The problem {str(path)!r} has no {' or '.join(lacking)}.")
         return cls(**arguments)
 
     def _reward_table(self, reward: Any) -> Floats:
         rows = reward.items() if isinstance(reward, Mapping) else ()
-        named = {spelt("action", action, self.actions): row for action, row in rows}
+        named = {match_choice("action", action, self.actions): row for action, row in rows}
         try:
             table = np.array([named[action] for action in self.actions], np.float64)
         except (KeyError, TypeError, ValueError):

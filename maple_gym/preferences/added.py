@@ -159,18 +159,18 @@ class ExtendedTask:
         return replace(trajectory, task=self.base, concepts=concepts)
 
 
-def parts(task: Task) -> tuple[Task, tuple[AddedConcept, ...]]:
+def split_added(task: Task) -> tuple[Task, tuple[AddedConcept, ...]]:
     return (task.base, task.added) if isinstance(task, ExtendedTask) else (task, ())
 
 
 def extended(task: Task, *added: AddedConcept) -> Any:
-    base, earlier = parts(task)
+    base, earlier = split_added(task)
     return ExtendedTask(base, (*earlier, *added)) if added else task
 
 
 def with_totals(task: Task, trajectories: Iterable[Trajectory], least: int = 0) -> list[Trajectory]:
     """Check that the trajectories are of this task, and score them on any added concepts."""
-    given, known = _trajectories(trajectories), len(parts(task)[0].concepts)
+    given, known = _trajectories(trajectories), len(split_added(task)[0].concepts)
     if len(given) < least:
         raise InputError(f"Comparing takes at least {least} trajectories, not {len(given)}.")
     for concepts in {trajectory.task.concepts for trajectory in given}:

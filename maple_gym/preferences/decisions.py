@@ -19,7 +19,7 @@ from maple_gym.core.errors import InputError, check_count
 from maple_gym.core.stack import task_of
 from maple_gym.core.task import Task
 from maple_gym.core.trajectory import Trajectory
-from maple_gym.preferences.added import parts, with_totals
+from maple_gym.preferences.added import split_added, with_totals
 
 MIXTURES = 6  # of the concepts, planned for besides each concept alone
 
@@ -38,7 +38,7 @@ class Decision:
     @classmethod
     def demonstration(cls, trajectory: Trajectory) -> Self:
         """Say that the person chose this trajectory over the alternatives from its start."""
-        task = require(parts(trajectory.task)[0], Playable, "A demonstration")
+        task = require(split_added(trajectory.task)[0], Playable, "A demonstration")
         rivals = task.alternatives(trajectory.start, np.random.default_rng(0))
         return cls([[one] for one in with_distinct_totals([trajectory, *rivals])])
 
@@ -74,7 +74,7 @@ def continuations(
     check_count("step", step, 0)
     if step >= len(trajectory.actions):
         raise InputError(f"There is no step {step} in a trajectory of {len(trajectory.actions)}.")
-    task = require(parts(trajectory.task)[0], Playable, "A mark or a correction")
+    task = require(split_added(trajectory.task)[0], Playable, "A mark or a correction")
     with closing(task.fresh_env()) as env:
         if not (supports(task, Plannable) and isinstance(env.action_space, spaces.Discrete)):
             raise InputError(
@@ -114,6 +114,6 @@ def _joined(first: Trajectory, rest: Trajectory) -> Trajectory:
 
 
 def _varied_weights(task: Task) -> Floats:
-    concepts = parts(task)[0].concepts
+    concepts = split_added(task)[0].concepts
     mixed = random_weights(concepts, np.random.default_rng(0), MIXTURES)
     return np.vstack([np.eye(len(concepts)), mixed])

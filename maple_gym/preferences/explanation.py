@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from maple_gym.core.arrays import Floats, Picture
-from maple_gym.core.concept import Concept, figure
+from maple_gym.core.concept import Concept, format_amount
 from maple_gym.core.drawing import pixels_of
 from maple_gym.core.system.files import write_picture
 from maple_gym.preferences.feedback import Query
@@ -50,8 +50,8 @@ class Comparison:
     def __str__(self) -> str:
         first, second = self.query.first, self.query.second
         amounts = {
-            c.label: f" ({figure(first.amounts[c.name])} against "
-            + f"{figure(second.amounts[c.name])} {c.unit}".strip()
+            c.label: f" ({format_amount(first.amounts[c.name])} against "
+            + f"{format_amount(second.amounts[c.name])} {c.unit}".strip()
             + ")"
             for c in first.task.concepts
         }

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
-from maple_gym.core.concept import figure
+from maple_gym.core.concept import format_amount
 from maple_gym.core.errors import InputError, check_choice
 from maple_gym.core.trajectory import Trajectory
 
@@ -57,7 +57,7 @@ class Query:
         first, second, rows = self.first.amounts, self.second.amounts, []
         gaps = self.first.concepts - self.second.concepts
         for concept, gap in zip(self.first.task.concepts, gaps, strict=True):
-            one, other = (figure(side[concept.name]) for side in (first, second))
+            one, other = (format_amount(side[concept.name]) for side in (first, second))
             if one != other:
                 row = Contrast(concept.label, one, other, concept.unit, "")
                 better: Literal["first", "second"] = "first" if gap > 0 else "second"

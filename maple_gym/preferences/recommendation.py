@@ -49,7 +49,7 @@ def _is_whole_here(task: Task, trajectory: Trajectory) -> bool:
         return True
     with closing(task.fresh_env()) as env:
         try:
-            _, *steps = trajectory.retraced(env)
+            _, *steps = trajectory.replay_steps(env)
         except MapleError:  # its start or its actions do not exist here
             return False
     totals = np.sum([info["concepts"] for *_, info in steps], axis=0)

@@ -10,14 +10,14 @@ from pathlib import Path
 from joblib import cpu_count
 
 from maple_gym.core.errors import InputError, check_count, import_extra
-from maple_gym.core.system.cache import in_turn
+from maple_gym.core.system.cache import entry_lock
 from maple_gym.workflows.progress import ProgressDisplay
 from maple_gym.workflows.study.config import Study
 from maple_gym.workflows.study.inputs import changed_file, changed_library, installed_version
 from maple_gym.workflows.study.output.export import export, import_minari
 from maple_gym.workflows.study.output.report import write_csv, write_report
 from maple_gym.workflows.study.output.summary import Row, Section, rows_of, sections_of
-from maple_gym.workflows.study.planning import runs_of
+from maple_gym.workflows.study.planning import plan_runs
 from maple_gym.workflows.study.runs import Outcome, Run
 from maple_gym.workflows.study.store import Store
 from maple_gym.workflows.study.workers import Finished, execute_locally, execute_on_cluster
@@ -75,7 +75,7 @@ def bench(
         import_minari()
     path, store, display = Path(study_file), Store(Path(out)), ProgressDisplay(quiet)
     study = Study.read(path)
-    runs = runs_of(study, path.parent)
+    runs = plan_runs(study, path.parent)
 
     with store.lock(path.name, f"shard-{index % count}-of-{count}" if count > 1 else ""):
         share = list({run.key: run for run in runs}.values())[index % count :: count]
@@ -96,7 +96,7 @@ def bench(
             return Results(study, len(due), failed, left=len(runs) - len(done))
         rows = [row for run, outcome in done for row in rows_of(run, outcome)]
         sections, failures = sections_of(rows), [pair for pair in done if pair[1].error]
-        with in_turn(store.path / ".report"):  # two shards may finish together
+        with entry_lock(store.path / ".report"):  # two shards may finish together
             write_csv(store.path / "results.csv", rows)
             write_csv(store.path / "runs.csv", [store.log_row(*pair) for pair in done])
             write_report(store.path, path.stem, study, sections, failures)

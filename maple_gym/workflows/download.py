@@ -16,10 +16,10 @@ def download(
     """Fetch what is named, or else every named map and the default model, and list each."""
     fetched = []
     if study_file is not None:
-        from maple_gym.workflows.study.planning import runs_of
+        from maple_gym.workflows.study.planning import plan_runs
 
         study = Study.read(Path(study_file))
-        runs = runs_of(study, Path(study_file).parent)  # which makes each environment
+        runs = plan_runs(study, Path(study_file).parent)  # which makes each environment
         fetched = [f"environment {one.name}" for one in study.environments]
         models = [*models, *{run.model.use for run in runs if run.needs_model}]
     elif not (maps or models):

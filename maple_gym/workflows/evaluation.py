@@ -15,7 +15,7 @@ from maple_gym.core.errors import check_count
 from maple_gym.core.rollout import rollout
 from maple_gym.core.stack import task_of
 from maple_gym.core.trajectory import Trajectory
-from maple_gym.preferences.added import parts
+from maple_gym.preferences.added import split_added
 
 STARTS, STARTS_IF_SLOW = 500, 30  # the second is for a task whose planner is slow
 # What a report calls the plans for the learned weights and for the true ones, by `planner_kind`.
@@ -77,7 +77,7 @@ def evaluate(
     task, rng = task_of(env), np.random.default_rng(seed)
     planner = task if supports(task, Plannable) else None
     names: tuple[str, ...] = PLANNER_NAMES[planner.planner_kind] if planner else ()
-    usual = STARTS_IF_SLOW if planner and not plans_quickly(parts(task)[0]) else STARTS
+    usual = STARTS_IF_SLOW if planner and not plans_quickly(split_added(task)[0]) else STARTS
     drawn = (task.random_start(rng) for _ in range(episodes or usual))
     policy, steps = policy_of(agent, env), 0
     trajectories: dict[str, list[Trajectory]] = defaultdict(list)

@@ -6,7 +6,7 @@ from typing import Any
 
 from maple_gym.core.concept import Weights
 from maple_gym.core.errors import InputError, MapleWarning
-from maple_gym.core.options import UNSAVED, as_json, declared, is_unsaved
+from maple_gym.core.options import UNSAVED, as_json, is_unsaved, option_fields
 from maple_gym.core.system.files import PathLike
 from maple_gym.core.task import Task
 
@@ -30,7 +30,7 @@ def options_for(
             note = f"The preference is from {saved.id}, so {env_id} does not get {saved.options}."
             warnings.warn(note, MapleWarning, stacklevel=2)
         return given
-    fields = declared(env_id)
+    fields = option_fields(env_id)
 
     def is_left_behind(name: str) -> bool:
         marks = fields[name].metadata if name in fields else {}
@@ -54,11 +54,11 @@ def scorable_part(preference: PathLike, env: Any) -> tuple[Task, dict[str, float
 
     The last item is a sentence on what was left out, which is also given as a warning.
     """
-    from maple_gym.preferences.added import extended, parts
+    from maple_gym.preferences.added import extended, split_added
     from maple_gym.preferences.learner import Maple
 
     learner = Maple.load(preference, env)
-    base, added = parts(learner.task)
+    base, added = split_added(learner.task)
     absent = [one.concept.name for one in added if one.function is not None]
     if note := absent and f"This leaves out {_needing_functions(absent)}":
         warnings.warn(note, MapleWarning, stacklevel=2)
@@ -68,9 +68,9 @@ def scorable_part(preference: PathLike, env: Any) -> tuple[Task, dict[str, float
 
 def check_scorable(task: Task) -> None:
     """Refuse a loaded preference that would fail at the first trajectory to be scored."""
-    from maple_gym.preferences.added import parts
+    from maple_gym.preferences.added import split_added
 
-    if absent := [one.concept.name for one in parts(task)[1] if one.function is not None]:
+    if absent := [one.concept.name for one in split_added(task)[1] if one.function is not None]:
         raise InputError(f"The preference has {_needing_functions(absent)}")
 
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 
 from maple_gym import agents
-from maple_gym.agents.devices import one_thread
 from maple_gym.agents.distillation.dagger import legend_for
 from maple_gym.agents.factory import check_spaces
+from maple_gym.agents.threads import one_thread
 from maple_gym.core.capabilities import Adviser, supports
 from maple_gym.core.concept import Weights
 from maple_gym.core.errors import InputError, check_count
@@ -21,6 +21,7 @@ from maple_gym.language import DEFAULT_MODEL, LanguageModel, model_named
 from maple_gym.language.hub import running_on
 from maple_gym.preferences.feedback import Feedback, Query, Teacher
 from maple_gym.preferences.learner import Maple
+from maple_gym.preferences.methods import Method, method_named
 from maple_gym.preferences.teachers.simulated import SimulatedTeacher
 from maple_gym.preferences.teachers.terminal import TerminalTeacher
 from maple_gym.workflows.evaluation import evaluate
@@ -49,7 +50,7 @@ def train(
     preference: PathLike | None = None,
     questions: int = 10,
     regret: float | None = None,
-    method: str = "default",
+    method: str | Method = "default",
     model: str | LanguageModel = DEFAULT_MODEL,
     agent: str = "ppo",
     steps: int | None = None,
@@ -140,7 +141,7 @@ class _Run:
             "environment": env_id,
             "options": task.options,
             "instruction": self.learning.instruction,
-            "method": self.learning.method,
+            "method": self.learning.saved_method,
             "simulate": self.teaching.true_weights(task),
             "preference": given and given.weights,
             "seed": int(self.seed),
@@ -152,7 +153,10 @@ class _Run:
     def start_learner(self, envs: _Environments) -> Maple:
         config, say = self.learning, self.display.say
         if self.folder.preference.exists():
-            learner = Maple.load(self.folder.preference, envs.batch, model=config.model)
+            parts = method_named(config.method).custom_parts
+            learner = Maple.load(
+                self.folder.preference, envs.batch, model=config.model, parts=parts
+            )
             say(f"Carrying on from {len(learner.answers)} saved answers.")
             return learner
         words = config.instruction if config.instruction.strip() else ""

@@ -10,7 +10,7 @@ import pytest
 
 from maple_gym import Maple, agents, task_of
 from maple_gym.workflows.study.runs import Outcome
-from tests.agents.test_resuming import build
+from tests.agents.test_checkpoint import build
 
 HERE = Path(__file__).parent
 

@@ -4,7 +4,7 @@ import pytest
 from filelock import FileLock
 from stable_baselines3 import PPO
 
-from maple_gym import Feedback, InputError, Maple
+from maple_gym import Feedback, InputError, Maple, Method
 from maple_gym.workflows.train import train
 from maple_gym.workflows.training.learning_curve import LearningCurve
 
@@ -108,3 +108,19 @@ def test_a_folder_in_use_or_with_other_files_is_refused(tmp_path):
     with pytest.raises(InputError, match="other files"):
         train(ID, tmp_path, simulate=TRUE)
     assert (tmp_path / "policy.zip").read_text() == "mine"
+
+
+def test_a_method_with_a_part_of_ones_own_trains_and_resumes(tmp_path):
+    def teacher(query):
+        asked.append(query)
+        if len(asked) == 2:
+            raise KeyboardInterrupt
+        return Feedback("first")
+
+    asked, method = [], Method(rule=lambda candidates, belief, rng: range(len(candidates)))
+    with pytest.raises(KeyboardInterrupt):
+        train("MachineMaintenance-v0", tmp_path, teacher=teacher, method=method)
+    results = train(
+        "MachineMaintenance-v0", tmp_path, teacher=teacher, method=method, questions=2, steps=1
+    )
+    assert (results["answers"], asked[1].identity) == (2, asked[2].identity)

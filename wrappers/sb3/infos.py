@@ -44,7 +44,7 @@ class Infos(Sequence[Info]):
     def dictionaries(self) -> list[Info]:
         infos, endings = by_row(self.columns, self.size), self.endings
         for k, (row, episode) in enumerate(zip(endings.rows, self.episodes(), strict=True)):
-            infos[row]["terminal_observation"] = taken(endings.observations, k)
+            infos[row]["terminal_observation"] = select_rows(endings.observations, k)
             infos[row]["TimeLimit.truncated"] = bool(endings.timeouts[k])
             infos[row]["episode"] = episode
         return infos
@@ -67,7 +67,7 @@ def by_row(columns: dict[str, Any], size: int) -> list[Info]:
     return rows
 
 
-def taken(observations: Any, rows: Any) -> Any:
+def select_rows(observations: Any, rows: Any) -> Any:
     """Return these rows of a batch of observations, which is an array or a dictionary of them."""
     if isinstance(observations, dict):
         return {key: part[rows] for key, part in observations.items()}

@@ -13,7 +13,7 @@ from maple_gym.core.arrays import Bools, Floats
 from maple_gym.core.errors import InputError
 from maple_gym.core.simulation.vector import BatchEnv
 from maple_gym.core.stack import action_masks, check_numpy, holder_of
-from maple_gym.wrappers.sb3.infos import Endings, Infos, by_row, taken
+from maple_gym.wrappers.sb3.infos import Endings, Infos, by_row, select_rows
 from maple_gym.wrappers.sb3.partial_resets import allow_row_resets
 
 
@@ -72,7 +72,7 @@ class SB3VecEnv(VecEnv):
         ended = terminated | truncated
         rows = ended.nonzero()[0]
         totals = self._returns[rows], self._lengths[rows]
-        endings = Endings(rows, taken(observations, rows), ~terminated[rows], *totals)
+        endings = Endings(rows, select_rows(observations, rows), ~terminated[rows], *totals)
         if len(rows):
             self._returns[rows] = self._lengths[rows] = 0
             observations, _ = self.envs.reset(options={"reset_mask": ended})

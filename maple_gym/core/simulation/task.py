@@ -10,7 +10,7 @@ import numpy as np
 
 from maple_gym.core.arrays import Floats
 from maple_gym.core.capabilities import PlannerKind
-from maple_gym.core.concept import Concept, Weights, some_weights
+from maple_gym.core.concept import Concept, Weights, sample_weights
 from maple_gym.core.errors import InputError
 from maple_gym.core.options import changed_as_json
 from maple_gym.core.simulation.single import ONLY_ROW, DiscreteEnv, S
@@ -58,7 +58,7 @@ class SimulatorTask(ABC, Generic[S]):
         self, start: Start, rng: np.random.Generator, people: Floats | None = None
     ) -> list[Trajectory]:
         """Plan from `start` for random weights, or for the rows of weights in `people`."""
-        drawn = some_weights(self.concepts, PLANS_PER_START, rng, people)
+        drawn = sample_weights(self.concepts, PLANS_PER_START, rng, people)
         return [self.plan(weights, start) for weights in drawn]
 
     def _at(self, start: Start | None) -> S:

@@ -50,7 +50,7 @@ def cached_json(kind: str, key: str, compute: Callable[[], Any]) -> Any:
 
 
 @contextmanager
-def in_turn(path: Path) -> Iterator[None]:
+def entry_lock(path: Path) -> Iterator[None]:
     """Lock a cache entry, so that the first process that lacks it makes it for the rest."""
     from filelock import FileLock
 

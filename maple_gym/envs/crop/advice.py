@@ -14,20 +14,24 @@ from maple_gym.envs.crop.concepts import PROTEIN_PER_NITROGEN, Indicators
 from maple_gym.envs.crop.farm import YEARS_APART, Farm, farm_at
 from maple_gym.envs.crop.inputs.site import Site, site_for
 from maple_gym.envs.crop.options import GENERATED, Options
-from maple_gym.envs.crop.planner import Extra, Planner, indicators_of
+from maple_gym.envs.crop.planner import Planner, ScheduleBonus, indicators_of
 from maple_gym.envs.crop.schedule import Schedule
 from maple_gym.envs.crop.starts import Position
 
-FITTED_SEASONS, TRIED_SEASONS = 32, 200
+FITTED_SEASONS, TEST_SEASONS = 32, 200
 
 
 def advice_for(
-    farm: Farm, utility: Floats, step: int, rng: np.random.Generator, extra: Extra | None = None
+    farm: Farm,
+    utility: Floats,
+    step: int,
+    rng: np.random.Generator,
+    extra: ScheduleBonus | None = None,
 ) -> Advice:
     """Return the advice. `utility` is that of one physical unit of each concept."""
     site, splits = farm.site, farm.splits
     fitted = _sample(splits["train"], FITTED_SEASONS, rng)
-    tested = _sample(splits["test"] or fitted, TRIED_SEASONS, rng)
+    tested = _sample(splits["test"] or fitted, TEST_SEASONS, rng)
     advised = Planner(farm, [Position(season) for season in fitted], step).best(utility, extra)
 
     ours = indicators_of(farm, [(season, advised) for season in tested])

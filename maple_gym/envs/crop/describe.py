@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 
 from maple_gym.core.arrays import Floats
-from maple_gym.core.concept import figure
+from maple_gym.core.concept import format_amount
 from maple_gym.envs.crop.concepts import PROTEIN_PER_NITROGEN, SMALLEST_DOSE, Indicators
 from maple_gym.envs.crop.engines.outputs import BARE, MATURE, State
 from maple_gym.envs.crop.farm import Farm
@@ -17,14 +17,14 @@ MAX_LISTED = 5  # doses
 
 
 @dataclass(frozen=True)
-class Story:
+class SeasonLog:
     farm: Farm
     season: int
     schedule: Schedule
     states: list[State]  # before the first day, and after each
 
     @classmethod
-    def of(cls, farm: Farm, season: int, schedule: Schedule) -> "Story":
+    def of(cls, farm: Farm, season: int, schedule: Schedule) -> "SeasonLog":
         return cls(farm, season, schedule, farm.history((season, schedule)))
 
     def daily(self, name: str) -> Floats:
@@ -75,7 +75,9 @@ class Story:
                 sentences.append(f"{effect}.")
         else:
             sentences.append(f"The season ended on {end} with no grain.")
-        return " ".join([*sentences, f"{figure(round(done.cleach, 1))} kg N/ha leached away."])
+        return " ".join(
+            [*sentences, f"{format_amount(round(done.cleach, 1))} kg N/ha leached away."]
+        )
 
     def _applied(self, name: str, verb: str, unit: str) -> str:
         if not (doses := self.doses(name)):

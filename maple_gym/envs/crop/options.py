@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from maple_gym.core.errors import InputError, check_choice, check_count
-from maple_gym.core.options import SPLITS, check_known, local, part_of, wish
+from maple_gym.core.options import SPLITS, check_known, local, part_of, personal
 
 MODES = ("fertilization", "irrigation", "all")
 ENGINES = ("auto", "pause", "replay")
@@ -17,8 +17,8 @@ GENERATED = "generated"
 
 @dataclass(frozen=True)
 class Options:
-    mode: str = wish("fertilization")
-    choose_planting: bool | tuple[int, int] = wish(False)
+    mode: str = personal("fertilization")
+    choose_planting: bool | tuple[int, int] = personal(False)
     days_per_step: int = 1
     split: str = "train"
     experiment: str | None = None

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from maple_gym.core.arrays import Floats, Picture
 from maple_gym.core.drawing import LINES, pixels_of
-from maple_gym.envs.crop.describe import Story
+from maple_gym.envs.crop.describe import SeasonLog
 
 RAIN = "#b9c6cf"
 DASHED = (0, (4, 2))
@@ -21,8 +21,8 @@ TOP_LEGEND: Style = {"loc": "upper center", "ncols": 6, "markerscale": 1.6, "fon
 SIDE_LEGEND: Style = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "fontsize": 9}
 
 
-def draw_stories(
-    stories: Sequence[Story], labels: Sequence[str], until: int | None = None
+def draw_seasons(
+    stories: Sequence[SeasonLog], labels: Sequence[str], until: int | None = None
 ) -> Picture:
     """Draw the seasons in one picture. With `until`, draw only the days before it."""
     figure = Figure(figsize=(9, 7.2), dpi=100)
@@ -91,7 +91,7 @@ def _label(axes: Axes, title: str, least_top: float, **keys: Line2D) -> None:
         axes.legend(list(keys.values()), list(keys), frameon=False, **SIDE_LEGEND)
 
 
-def _calendar(axes: Axes, stories: Sequence[Story]) -> None:
+def _calendar(axes: Axes, stories: Sequence[SeasonLog]) -> None:
     days = max(len(story.states) for story in stories)
     dates = [stories[0].date_of(0) + timedelta(day) for day in range(days)]
     firsts = [day for day, date in enumerate(dates) if date.day == 1]

@@ -6,7 +6,7 @@ from itertools import cycle, islice, product, zip_longest
 import numpy as np
 
 from maple_gym.core.arrays import Floats
-from maple_gym.core.concept import Concept, some_weights
+from maple_gym.core.concept import Concept, sample_weights
 from maple_gym.envs.crop.baselines import expert_planting, expert_schedule
 from maple_gym.envs.crop.concepts import CONCEPTS, Indicators
 from maple_gym.envs.crop.engines.folders import Job
@@ -19,7 +19,9 @@ FIRST_SAMPLES, ROUNDS, OFFSPRING, PARENTS = 20, 6, 12, 3
 FIRST_SIGMA, LAST_SIGMA = 0.25, 0.06  # a mutation's step size, in the first round and the last
 CANDIDATES, VOTERS, ALTERNATIVES = 20, 200, 10
 EFFICIENCY = [concept.name for concept in CONCEPTS].index("nitrogen_efficiency")
-Extra = Callable[[Sequence[Schedule]], Floats]  # each schedule's utility beyond its concepts
+ScheduleBonus = Callable[
+    [Sequence[Schedule]], Floats
+]  # each schedule's utility beyond its concepts
 
 
 def indicators_of(farm: Farm, jobs: Sequence[Job], efficiency: bool = True) -> list[Indicators]:
@@ -38,7 +40,7 @@ class Planner:
         self._farm, self._positions, self._step = farm, positions, step
         self._space = SearchSpace(farm, [position.season for position in positions], step)
 
-    def best(self, utility: Floats, extra: Extra | None = None) -> Schedule:
+    def best(self, utility: Floats, extra: ScheduleBonus | None = None) -> Schedule:
         """Search by a (μ + λ) evolution strategy. `utility` is for each concept's physical unit."""
         rng, space = np.random.default_rng(0), self._space
         scored: dict[Schedule, tuple[float, Floats]] = {}
@@ -65,7 +67,7 @@ class Planner:
         """Sample sensible schedules, and return those that the most rows of weights prefer."""
         schedules = [self._space.schedule(self._space.sample(rng)) for _ in range(CANDIDATES)]
         totals = self.amounts(schedules) / [concept.scale for concept in concepts]
-        weights = some_weights(concepts, VOTERS, rng, particles)
+        weights = sample_weights(concepts, VOTERS, rng, particles)
         votes = np.bincount((weights @ totals.T).argmax(axis=1))
         return [schedules[k] for k in np.argsort(-votes, kind="stable")[:ALTERNATIVES] if votes[k]]
 

@@ -13,7 +13,7 @@ from maple_gym.core.simulation.simulator import Batch, Simulator
 from maple_gym.core.trajectory import Start
 from maple_gym.envs.crop.actions import Actions
 from maple_gym.envs.crop.baselines import expert_schedule
-from maple_gym.envs.crop.describe import Story
+from maple_gym.envs.crop.describe import SeasonLog
 from maple_gym.envs.crop.engines.choice import ENGINES, choose_engine
 from maple_gym.envs.crop.engines.installation import find_installation
 from maple_gym.envs.crop.engines.outputs import State
@@ -89,10 +89,10 @@ class CropSimulator(Simulator):
         return self.observations.of(self.states)
 
     def render(self, episode: int) -> Picture:
-        from maple_gym.envs.crop.picture import draw_stories
+        from maple_gym.envs.crop.picture import draw_seasons
 
         season, past, day = self.position(episode)
-        return draw_stories([Story.of(self.farm, season, past)], [""], until=day)
+        return draw_seasons([SeasonLog.of(self.farm, season, past)], [""], until=day)
 
     def start(self, episode: int) -> Start:
         return self.position(episode).as_start()

@@ -17,11 +17,11 @@ from maple_gym.core.system.cache import cached_json, digest
 from maple_gym.core.trajectory import Start, Trajectory
 from maple_gym.envs.crop.advice import advice_for, farm_to_advise
 from maple_gym.envs.crop.baselines import expert_schedules
-from maple_gym.envs.crop.describe import Story
+from maple_gym.envs.crop.describe import SeasonLog
 from maple_gym.envs.crop.field import grow
 from maple_gym.envs.crop.inputs.record import LONGEST_SEASON
 from maple_gym.envs.crop.legend import legend_for
-from maple_gym.envs.crop.planner import Extra, Planner
+from maple_gym.envs.crop.planner import Planner, ScheduleBonus
 from maple_gym.envs.crop.schedule import Schedule
 from maple_gym.envs.crop.simulator import CropSimulator
 from maple_gym.envs.crop.starts import Position, position_at
@@ -109,15 +109,15 @@ class CropTask(SimulatorTask[CropSimulator]):
         return self._story(trajectory).in_words()
 
     def draw(self, trajectories: Sequence[Trajectory], labels: Sequence[str] = ()) -> Picture:
-        from maple_gym.envs.crop.picture import draw_stories
+        from maple_gym.envs.crop.picture import draw_seasons
 
         stories = [self._story(trajectory) for trajectory in trajectories]
-        return draw_stories(stories, named_or_numbered(trajectories, labels))
+        return draw_seasons(stories, named_or_numbered(trajectories, labels))
 
     def _weights_per_unit(self, weights: Weights) -> Floats:
         return weight_vector(weights, self.concepts) / self.simulator.scales
 
-    def _bonus_of_schedules(self, bonus: Bonus) -> Extra:
+    def _bonus_of_schedules(self, bonus: Bonus) -> ScheduleBonus:
         """Average the bonus over a few seasons only, as a language model may have to score each."""
         positions = [Position(season) for season in self._farm.splits["train"][:BONUS_SEASONS]]
 
@@ -149,9 +149,9 @@ class CropTask(SimulatorTask[CropSimulator]):
         rows = np.array(actions, np.float32)
         return Trajectory(self, position.as_start(), rows, np.array(concepts), 0.0, None)
 
-    def _story(self, trajectory: Trajectory) -> Story:
+    def _story(self, trajectory: Trajectory) -> SeasonLog:
         season, schedule, first = position_at(trajectory.start, self._farm)
         for k, action in enumerate(trajectory.actions.tolist()):
             order, day = self.simulator.actions.order(action), first + k * self._step
             schedule = schedule.taking(order, day, self._step, self._farm.site.window)
-        return Story.of(self._farm, season, schedule)
+        return SeasonLog.of(self._farm, season, schedule)

@@ -7,7 +7,7 @@ import numpy as np
 
 from maple_gym.core.arrays import Floats
 from maple_gym.core.concept import Concept
-from maple_gym.core.errors import InputError, spelt
+from maple_gym.core.errors import InputError, match_choice
 
 STATES = ("good condition", "minor wear", "moderate wear", "severe wear", "failed")
 ACTIONS = {"N": "do nothing", "M": "maintain"}
@@ -51,7 +51,7 @@ KINDS = {
 def checked_kernel(given: Any) -> Floats:
     """Return the transition kernel for a kind's name, a matrix for each action, or an array."""
     if isinstance(given, str):
-        return KINDS[spelt("kind of machine", given, KINDS)]
+        return KINDS[match_choice("kind of machine", given, KINDS)]
     try:
         matrices = [given[name] for name in ACTIONS] if isinstance(given, Mapping) else given
         kernel = np.array(matrices, np.float64)

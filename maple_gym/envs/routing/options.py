@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from maple_gym.core.errors import InputError, check_choice, check_count
-from maple_gym.core.options import SPLITS, check_known, names_in, part_of, wish
+from maple_gym.core.options import SPLITS, check_known, names_in, part_of, personal
 from maple_gym.envs.routing.maps.geometry import Box
 
 AVOIDABLE = ("tolls", "motorways", "unpaved")
@@ -22,7 +22,7 @@ class Options:
     map: Any = "helsinki"
     bbox: Box | None = part_of("map")
     elevation: str | os.PathLike[str] | None = part_of("map")
-    avoid: tuple[str, ...] = wish(())
+    avoid: tuple[str, ...] = personal(())
     origin: Point | None = part_of("map")
     destination: Point | None = part_of("map")
     trip_km: tuple[float, float] | None = part_of("map")

@@ -8,7 +8,7 @@ from typing import NoReturn, Protocol, runtime_checkable
 import numpy as np
 
 from maple_gym.core.capabilities import Plannable, Playable, plans_quickly, supports
-from maple_gym.core.concept import some_weights
+from maple_gym.core.concept import sample_weights
 from maple_gym.core.errors import InputError
 from maple_gym.core.random_policies import random_walks
 from maple_gym.core.trajectory import Trajectory, distinct
@@ -65,7 +65,9 @@ def pool_and_plans(context: QueryContext) -> Groups:
     if not (is_due and supports(task, Plannable)) or isinstance(task, ExtendedTask):
         return pool
     kinds = (getattr(context.belief, "samples", None), None)  # an ensemble has no weights
-    weights = np.vstack([some_weights(task.concepts, PLANNED_WEIGHTS, rng, kind) for kind in kinds])
+    weights = np.vstack(
+        [sample_weights(task.concepts, PLANNED_WEIGHTS, rng, kind) for kind in kinds]
+    )
     starts = (task.random_start(rng) for _ in range(PLANNED_STARTS if plans_quickly(task) else 1))
     return [*pool, *(distinct(task.alternatives(start, rng, weights)) for start in starts)]
 

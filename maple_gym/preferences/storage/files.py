@@ -14,7 +14,7 @@ from maple_gym.core.errors import InputError, MapleWarning, first_line
 from maple_gym.core.system.files import PathLike, atomic_write, check_file
 from maple_gym.core.task import Task
 from maple_gym.language import LanguageModel
-from maple_gym.preferences.added import parts
+from maple_gym.preferences.added import split_added
 from maple_gym.preferences.inference.posterior import Posterior
 from maple_gym.preferences.methods import Method
 from maple_gym.preferences.storage.packing import Table, parse, with_table
@@ -76,7 +76,7 @@ class Archive:
             corrections=transcript.corrections,
             environment=self._origin.saved_in(path.resolve().parent),
             concepts=tuple(posterior.original_concepts),
-            added=[SavedAdded.of(one) for one in parts(setup.task)[1]],
+            added=[SavedAdded.of(one) for one in split_added(setup.task)[1]],
             seed=setup.seed,
             method=SavedMethod.of(setup.method),
             model=SavedModel.of(setup.model),

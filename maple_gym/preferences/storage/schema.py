@@ -19,7 +19,13 @@ from maple_gym.core.capabilities import Playable, supports
 from maple_gym.core.concept import Concept, scale_ratios, weight_vector
 from maple_gym.core.errors import InputError, check_choice
 from maple_gym.core.instructions import Example
-from maple_gym.core.options import UNSAVED, as_json, is_path, warn_of_ignored_wishes, wishes_among
+from maple_gym.core.options import (
+    UNSAVED,
+    as_json,
+    is_path,
+    personal_options,
+    warn_of_ignored_options,
+)
 from maple_gym.core.task import Task
 from maple_gym.core.trajectory import Trajectory, plain_number
 from maple_gym.language import ChatModel, LanguageModel, Reading, model_named
@@ -29,7 +35,7 @@ from maple_gym.preferences.added import (
     absent_function,
     check_totals,
     extended,
-    parts,
+    split_added,
 )
 from maple_gym.preferences.decisions import Decision
 from maple_gym.preferences.feedback import Answer, Feedback, Query
@@ -67,9 +73,9 @@ class SavedEnvironment(_Strict):
 
     def keep_wishes(self, saved: "SavedEnvironment", here: "SavedEnvironment") -> None:
         """Take a file's wishes, except where the present environment was made with others."""
-        warn_of_ignored_wishes(saved.id, saved.options, here.options)
+        warn_of_ignored_options(saved.id, saved.options, here.options)
         for source in (saved, here):
-            self.options |= wishes_among(source.id, source.options)
+            self.options |= personal_options(source.id, source.options)
 
     def saved_in(self, folder: Path) -> Self:
         values = chain(*(v if isinstance(v, list) else [v] for v in self.options.values()))
@@ -312,4 +318,4 @@ class SavedPreference(_Strict):
             check_choice("concept with a function", name, needed)
         given = needed | dict(functions)
         added = (AddedConcept(c, model, given.get(c.name), how.good, how.bad) for c, how in pairs)
-        return extended(parts(task)[0], *added)
+        return extended(split_added(task)[0], *added)

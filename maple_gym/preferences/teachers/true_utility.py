@@ -10,7 +10,7 @@ import numpy as np
 from maple_gym.core.arrays import Floats
 from maple_gym.core.capabilities import Playable, require
 from maple_gym.core.concept import Concept
-from maple_gym.core.trajectory import Trajectory, check_arrays, step_inputs
+from maple_gym.core.trajectory import Trajectory, check_box, step_inputs
 from maple_gym.preferences.queries.pool import Pool
 
 WORST = 2.0  # standard deviations, beyond which a step is disliked no more
@@ -30,7 +30,7 @@ class HiddenReward:
         """Draw one whose unexplained part moves a pair `strength` times as far as `weights` do."""
         task = require(pool.trajectories[0].task, Playable, "A hidden taste")
         with closing(task.fresh_env()) as env:
-            check_arrays("A hidden taste", env.observation_space)
+            check_box("A hidden taste", env.observation_space)
         steps = np.vstack(
             [
                 step_inputs(t.observations[:-1], t.actions, env.action_space)

@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from maple_gym.core.errors import InputError, spelt, unknown
+from maple_gym.core.errors import InputError, match_choice, unknown
 from maple_gym.core.system.files import read_toml
 from maple_gym.language import DEFAULT_MODEL, LanguageModel, model_named
 from maple_gym.preferences.feedback import LONGEST_TEXT
@@ -27,7 +27,7 @@ PART_KEYS = ("prior", "likelihood", "source", "rule", "loss", "reward_model")
 IMPORT_PATH = re.compile(r"([\w.]+):([\w.]+)")
 
 
-def the_fault(error: ValidationError) -> str:
+def describe_fault(error: ValidationError) -> str:
     """Describe the first fault that pydantic found, in a sentence that says where it lies."""
     fault = error.errors()[0]
     parts = [f"entry {part + 1}" if isinstance(part, int) else part for part in fault["loc"]]
@@ -42,7 +42,7 @@ def the_fault(error: ValidationError) -> str:
 
 
 def _one_of(kind: str, *known: str) -> BeforeValidator:
-    return BeforeValidator(lambda name: spelt(kind, name, known))
+    return BeforeValidator(lambda name: match_choice(kind, name, known))
 
 
 def _as_list(value: Any) -> Any:
@@ -72,7 +72,7 @@ class _Table(BaseModel):
     def _check_keys(cls, table: Any) -> Any:
         if not isinstance(table, dict):
             return table
-        return {spelt("key", key, cls.model_fields): value for key, value in table.items()}
+        return {match_choice("key", key, cls.model_fields): value for key, value in table.items()}
 
 
 class PersonEntry(_Table):
@@ -137,7 +137,7 @@ class MethodEntry(Entry):
         return [(match[1], match[2]) for match in matches if match]
 
 
-class Environment(Entry):
+class EnvironmentEntry(Entry):
     people: Literal["report", "tune", "all"] | list[PersonEntry] = "report"
     kind = "environment"
 
@@ -149,14 +149,14 @@ class Environment(Entry):
             return given
         if isinstance(people := given["people"], list):
             return given | {"people": [PersonEntry.model_validate(one) for one in people]}
-        return given | {"people": spelt("people", people, ("report", "tune", "all"))}
+        return given | {"people": match_choice("people", people, ("report", "tune", "all"))}
 
 
 class Study(_Table):
     """A study holds every key of the file. The manual's page on studies says what each means."""
 
     methods: Entries[MethodEntry]
-    environments: Entries[Environment]
+    environments: Entries[EnvironmentEntry]
     teachers: Entries[Entry] = [Entry.model_validate("paper")]
     seeds: Annotated[Sorted[Count], BeforeValidator(_as_seeds)] = list(range(10))
     questions: Budgets = [0, 5, 10, 20, 30]
@@ -186,4 +186,4 @@ class Study(_Table):
         try:
             return cls.model_validate(read_toml("study", path))
         except ValidationError as error:
-            raise InputError(f"In {path.name}: {the_fault(error)}") from error
+            raise InputError(f"In {path.name}: {describe_fault(error)}") from error

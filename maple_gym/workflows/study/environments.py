@@ -14,7 +14,7 @@ from maple_gym.core.stack import task_of
 from maple_gym.core.system.cache import digest
 from maple_gym.preferences.queries.pool import Pool, draw_unrelated, task_pool
 from maple_gym.workflows.metrics import Yardstick
-from maple_gym.workflows.study.config import Environment
+from maple_gym.workflows.study.config import EnvironmentEntry
 from maple_gym.workflows.study.sources import source_digest
 from maple_gym.wrappers.factory import make_single, spec_of
 
@@ -22,7 +22,7 @@ from maple_gym.wrappers.factory import make_single, spec_of
 class StudyEnvironment:
     """An environment's training and test splits, which all the runs in one process share."""
 
-    def __init__(self, entry: Environment, folder: str, same_start: bool) -> None:
+    def __init__(self, entry: EnvironmentEntry, folder: str, same_start: bool) -> None:
         self.env = self.test_env = make_environment(entry, folder)
         self.task, self.same_start = task_of(self.env), same_start
         if self.task.held_out:
@@ -42,10 +42,10 @@ class StudyEnvironment:
 @lru_cache(maxsize=4)
 def cached_environment(table: str, folder: str, same_start: bool, version: str) -> StudyEnvironment:
     """Make the environment of a `table` in JSON, once for each `version` of its code and data."""
-    return StudyEnvironment(Environment.model_validate(json.loads(table)), folder, same_start)
+    return StudyEnvironment(EnvironmentEntry.model_validate(json.loads(table)), folder, same_start)
 
 
-def make_environment(entry: Environment, folder: str, **more: Any) -> gym.Env[Any, Any]:
+def make_environment(entry: EnvironmentEntry, folder: str, **more: Any) -> gym.Env[Any, Any]:
     """Make an environment. An option that names a file in the study's `folder` means that file."""
     options = {name: _as_path(value, folder) for name, value in entry.settings.items()}
     return make_single(entry.use, options | more)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from maple_gym.core.stack import task_of
 from maple_gym.language.hub import model_digest
-from maple_gym.workflows.study.config import Environment, MethodEntry, Study
+from maple_gym.workflows.study.config import EnvironmentEntry, MethodEntry, Study
 from maple_gym.workflows.study.environments import data_digest, environment_digest, make_environment
 from maple_gym.workflows.study.inputs import recording_reads
 from maple_gym.workflows.study.methods.catalogue import method_named, person_for, teacher_named
@@ -18,7 +18,7 @@ from maple_gym.workflows.study.sources import importing_from
 Calls = dict[str, list[tuple[int, ...]]]  # by a method's name, the budgets of each call to it
 
 
-def runs_of(study: Study, folder: Path) -> list[Run]:
+def plan_runs(study: Study, folder: Path) -> list[Run]:
     """List the runs of the study whose file is in `folder`, in the order of the results."""
     study.model.build()
     where = str(folder.resolve())
@@ -34,7 +34,9 @@ def _calls(method: MethodEntry, budgets: list[int]) -> list[tuple[int, ...]]:
     return [(budget,) for budget in budgets]
 
 
-def _runs_in(environment: Environment, study: Study, calls: Calls, folder: str) -> Iterator[Run]:
+def _runs_in(
+    environment: EnvironmentEntry, study: Study, calls: Calls, folder: str
+) -> Iterator[Run]:
     environment_digest(environment.use)  # unloads any edited module before the environment is made
     with closing(make_environment(environment, folder)) as env:
         task = task_of(env)

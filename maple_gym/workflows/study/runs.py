@@ -10,7 +10,7 @@ from pydantic import BaseModel, JsonValue
 from maple_gym.core.instructions import Person
 from maple_gym.core.system.cache import digest
 from maple_gym.preferences.storage.schema import SavedTrajectory
-from maple_gym.workflows.study.config import Entry, Environment, MethodEntry, ModelEntry
+from maple_gym.workflows.study.config import Entry, EnvironmentEntry, MethodEntry, ModelEntry
 
 # The report's heading for each metric's column in results.csv.
 METRICS = {
@@ -29,7 +29,7 @@ class Run:
     """A run is one call of one method, for one environment, teacher and seed."""
 
     method: MethodEntry
-    environment: Environment
+    environment: EnvironmentEntry
     teacher: Entry
     seed: int
     person: Person

@@ -10,7 +10,7 @@ from maple_gym.core.capabilities import Mapped, Plannable, instructions_of, plan
 from maple_gym.core.errors import InputError, MapleError, MapleWarning
 from maple_gym.core.system.files import PathLike
 from maple_gym.core.trajectory import Start
-from maple_gym.preferences.added import parts
+from maple_gym.preferences.added import split_added
 from maple_gym.preferences.feedback import CHOICES, Feedback, Query
 from maple_gym.preferences.learner import Maple, NoQuestionsLeftError
 from maple_gym.preferences.queries.pool import task_pool
@@ -124,7 +124,7 @@ class TeachingSession:
         """Draw the recommendation, and then the question that would follow each answer."""
         self._recommend(self._trip)
         yield
-        self.channel.post(overview=self._views.overview(parts(self.learner.task)[0]))
+        self.channel.post(overview=self._views.overview(split_added(self.learner.task)[0]))
         for choice in CHOICES:
             supposed = query and self.learner.supposing(query, Feedback(choice))
             if supposed and (after := self._next_query(supposed)):
@@ -186,7 +186,7 @@ class TeachingSession:
                     self._views.question(query)
                     self._undone.append(query)
             case "trip":
-                task = parts(learner.task)[0]
+                task = split_added(learner.task)[0]
                 trip = task.trip(*command.trip) if command.trip and supports(task, Mapped) else None
                 self._recommend(trip)
                 self._trip = trip

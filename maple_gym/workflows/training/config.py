@@ -9,19 +9,29 @@ from maple_gym.core.system.devices import check_device
 from maple_gym.core.task import Task
 from maple_gym.language import LanguageModel
 from maple_gym.preferences.feedback import Teacher, check_text
-from maple_gym.preferences.methods import METHODS
+from maple_gym.preferences.methods import Method, method_named
+from maple_gym.preferences.storage.schema import SavedMethod
 from maple_gym.workflows.teaching.session import Page
 
 
 @dataclass(frozen=True)
 class LearnerConfig:
     instruction: str
-    method: str
+    method: str | Method
     model: LanguageModel
 
     def __post_init__(self) -> None:
-        check_choice("method", self.method, METHODS)
+        method_named(self.method)
         check_text("instruction", self.instruction)
+
+    @property
+    def saved_method(self) -> object:
+        """The method's name, or else its parts, as JSON."""
+        return (
+            self.method
+            if isinstance(self.method, str)
+            else SavedMethod.of(self.method).model_dump()
+        )
 
 
 @dataclass(frozen=True)

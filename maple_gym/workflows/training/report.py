@@ -10,7 +10,6 @@ import numpy as np
 from maple_gym.agents.distillation.dagger import Distilled
 from maple_gym.core.advice import Advice
 from maple_gym.core.capabilities import Drawable, Playable, require
-from maple_gym.core.concept import figure
 from maple_gym.core.system.files import write_text
 from maple_gym.preferences.learner import Maple
 from maple_gym.preferences.picture import weights_chart

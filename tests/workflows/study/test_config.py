@@ -2,7 +2,7 @@ import pytest
 
 from maple_gym import InputError
 from maple_gym.workflows.study.config import Study
-from maple_gym.workflows.study.planning import runs_of
+from maple_gym.workflows.study.planning import plan_runs
 from tests.test_package import ROOT
 
 
@@ -52,10 +52,10 @@ def test_a_mistake_is_refused_before_anything_runs(desk, keys, message):
 
 
 def test_a_study_as_windows_saves_it_and_in_any_letter_case_has_the_same_runs(desk):
-    clean = runs_of(Study.read(desk.write('["b-rex"]').file), desk.folder)
+    clean = plan_runs(Study.read(desk.write('["b-rex"]').file), desk.folder)
     text = desk.file.read_text().upper().replace("\n", " \r\n\r\n")
     desk.file.write_bytes(text.encode("utf-8-sig"))
-    assert [run.key for run in runs_of(Study.read(desk.file), desk.folder)] == [
+    assert [run.key for run in plan_runs(Study.read(desk.file), desk.folder)] == [
         r.key for r in clean
     ]
 
@@ -65,7 +65,7 @@ def test_a_study_as_windows_saves_it_and_in_any_letter_case_has_the_same_runs(de
 )
 def test_the_shipped_studies_can_be_run(path):
     study = Study.read(path)
-    runs = runs_of(study, path.parent)
+    runs = plan_runs(study, path.parent)
     assert {run.method.name for run in runs} == {method.name for method in study.methods}
 
 
@@ -73,6 +73,6 @@ def test_a_chat_models_limits_reach_it_and_only_its_length_is_part_of_a_key(desk
     keys = []
     for limits in ("max_tokens = 9", "max_tokens = 99", "max_tokens = 99, timeout = 5"):
         desk.write('["b-rex"]', model=f'{{use = "ollama:x", {limits}}}')
-        keys.append((run := runs_of(Study.read(desk.file), desk.folder)[0]).key)
+        keys.append((run := plan_runs(Study.read(desk.file), desk.folder)[0]).key)
     assert keys[0] != keys[1] == keys[2]
     assert (run.model.build().max_tokens, run.model.build().timeout) == (99, 5)

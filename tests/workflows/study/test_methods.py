@@ -148,3 +148,8 @@ def test_a_method_trains_a_policy_on_a_users_environment(desk, method):
     assert (row["status"], row["policy"], row["success_rate"]) == ("ok", "agent", 1)
     assert (row["asked"] > 20) != ("ceiling" in method)  # a settled agent leaves few to ask
     assert row["accuracy"] is None or row["accuracy"] > 0.75
+
+
+def test_a_study_takes_every_agents_name(desk, no_figures):
+    desk.write('[{use = "b-rex", agent = "maskable-ppo", steps = 1}]', seeds=1)
+    assert [(row["status"], row["policy"]) for row in desk.run().rows] == [("ok", "agent")]

@@ -6,7 +6,7 @@ import pytest
 from maple_gym import InputError
 from maple_gym.core.system.files import sole_writer
 from maple_gym.workflows.study.config import Study
-from maple_gym.workflows.study.planning import runs_of
+from maple_gym.workflows.study.planning import plan_runs
 from tests.test_package import ROOT
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -58,7 +58,7 @@ def test_a_map_beside_the_study_and_a_models_files_are_part_of_the_key(desk):
         shutil.copy(MAPS / f"{town}.osm.pbf", desk.folder / "t.osm.pbf")
         if weights:
             (model / "weights").write_text(weights)
-        keys.append(runs_of(Study.read(desk.file), desk.folder)[0].key)
+        keys.append(plan_runs(Study.read(desk.file), desk.folder)[0].key)
     assert (keys[0] == keys[1], len(set(keys))) == (True, 3)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from maple_gym.core.errors import MapleWarning
-from maple_gym.core.system.cache import cache_folder, code_digest, digest, in_turn
+from maple_gym.core.system.cache import cache_folder, code_digest, digest, entry_lock
 from maple_gym.core.system.files import check_file
 from maple_gym.envs.routing.maps.geometry import Box
 from maple_gym.envs.routing.maps.roadmap import RoadMap
@@ -46,7 +46,7 @@ def _stored(path: Path) -> RoadMap | None:
 
 
 def _compile_once(path: Path, source: Source, raster: Path | None, content: str) -> RoadMap:
-    with in_turn(path):
+    with entry_lock(path):
         if road_map := _stored(path):
             return road_map
         from maple_gym.envs.routing.maps.compile import compile_map

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from maple_gym.core.errors import UnavailableError, root_cause
-from maple_gym.core.system.cache import cache_folder, in_turn
+from maple_gym.core.system.cache import cache_folder, entry_lock
 
 
 class Download(NamedTuple):
@@ -60,7 +60,7 @@ def named_map(name: str) -> Path:
     url = "/".join([HOST, *download[:3]])
     path = cache_folder() / "downloads" / f"{name}.osm.pbf"
     try:
-        with in_turn(path):
+        with entry_lock(path):
             checksum = f"sha256:{download.sha256}"
             pooch.retrieve(url, checksum, path.name, path.parent, progressbar=True)
     except (OSError, ValueError) as error:  # the network or the disk; the checksum

@@ -8,7 +8,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from maple_gym.core.errors import InputError
-from maple_gym.core.system.cache import cache_folder, digest, in_turn, read_checked, write_checked
+from maple_gym.core.system.cache import (
+    cache_folder,
+    digest,
+    entry_lock,
+    read_checked,
+    write_checked,
+)
 from maple_gym.core.system.files import check_file
 from maple_gym.envs.routing.maps.extract import Extract
 from maple_gym.envs.routing.maps.geometry import Box
@@ -77,7 +83,7 @@ def _file_of(map: str | os.PathLike[str]) -> Path:
     if not read_checked(path):
         from maple_gym.envs.routing.maps.place import fetch_place
 
-        with in_turn(path):
+        with entry_lock(path):
             if not read_checked(path):
                 write_checked(path, fetch_place(map))
     return path

@@ -12,12 +12,12 @@ from pydantic import ValidationError, create_model
 
 from maple_gym.core.capabilities import instructions_of
 from maple_gym.core.concept import named, random_weights, weight_vector
-from maple_gym.core.errors import InputError, check_choice, first_line, spelt
+from maple_gym.core.errors import InputError, check_choice, first_line, match_choice
 from maple_gym.core.instructions import Person
 from maple_gym.core.task import Task
 from maple_gym.preferences.queries.pool import Pool
 from maple_gym.preferences.teachers.simulated import SimulatedTeacher
-from maple_gym.workflows.study.config import Environment, the_fault
+from maple_gym.workflows.study.config import EnvironmentEntry, describe_fault
 
 # They are named and not imported here, so that each one's source is its own.
 FAMILIES = [f"{__package__}.{name}" for name in ("bayesian", "deep", "ceiling")]
@@ -40,7 +40,7 @@ def home_of(method: str) -> tuple[str, str]:
     module, _, name = method.rpartition(":")
     if module:
         return module, name
-    name = spelt("method", name, _families())
+    name = match_choice("method", name, _families())
     return _families()[name], name
 
 
@@ -60,13 +60,13 @@ def method_named(method: str, settings: Mapping[str, Any]) -> Callable[..., Any]
     try:
         return _configured(found, method, settings)
     except ValidationError as error:
-        raise InputError(f"In the settings of {method!r}: {the_fault(error)}") from error
+        raise InputError(f"In the settings of {method!r}: {describe_fault(error)}") from error
 
 
 def teacher_named(
     name: str, settings: Mapping[str, Any], task: Task, person: Person, pool: Pool | None, seed: int
 ) -> SimulatedTeacher:
-    name = spelt("teacher", name, TEACHERS)
+    name = match_choice("teacher", name, TEACHERS)
     for habit in settings:
         check_choice("setting of a teacher", habit, HABITS)
     teacher = SimulatedTeacher(person.weights, error_rate=0, seed=seed)
@@ -75,7 +75,7 @@ def teacher_named(
     return replace(teacher, pool=pool, **(TEACHERS[name] | dict(settings)))
 
 
-def person_for(seed: int, environment: Environment, task: Task) -> Person:
+def person_for(seed: int, environment: EnvironmentEntry, task: Task) -> Person:
     """Return the seed's person. Where there are none, draw weights for one who says nothing."""
     known = instructions_of(task)
     if isinstance(environment.people, str):

@@ -17,7 +17,7 @@ from maple_gym.agents.policy import policy_of
 from maple_gym.agents.settings import AGENTS, recipe_for
 from maple_gym.core.capabilities import Playable
 from maple_gym.core.concept import Weights
-from maple_gym.core.errors import InputError, spelt
+from maple_gym.core.errors import InputError, match_choice
 from maple_gym.core.rollout import Policy
 from maple_gym.core.stack import task_of
 from maple_gym.core.trajectory import Start, Trajectory
@@ -30,7 +30,7 @@ from maple_gym.wrappers.dense import DenseReward, StepReward
 from maple_gym.wrappers.factory import make_batch
 from maple_gym.wrappers.reward import LearnedReward
 
-AgentName = Annotated[str, AfterValidator(lambda name: spelt("agent", name, AGENTS))]
+AgentName = Annotated[str, AfterValidator(lambda name: match_choice("agent", name, AGENTS))]
 
 
 @dataclass(frozen=True)
