@@ -17,28 +17,8 @@ from maple_gym.agents.reward_learning.redistribution import trex
 from maple_gym.agents.settings import AGENTS, TrainingConfig, recipe_for
 from maple_gym.agents.specialization import specialize
 
-__all__ = [
-    "AGENTS",
-    "DPO",
-    "PPO",
-    "SAC",
-    "AskWhileTraining",
-    "DeepMethod",
-    "Loss",
-    "LossBatch",
-    "MaskablePPO",
-    "PreferenceLoop",
-    "RewardFactory",
-    "TrainableReward",
-    "TrainingConfig",
-    "align",
-    "clone",
-    "distil",
-    "learn_from_comparisons",
-    "learn_or_resume",
-    "make",
-    "policy_of",
-    "recipe_for",
-    "specialize",
-    "trex",
-]
+__all__ = ["AGENTS", "DPO", "PPO", "SAC", "MaskablePPO", "TrainingConfig", "make", "recipe_for"]
+__all__ += ["AskWhileTraining", "learn_or_resume", "policy_of"]
+__all__ += ["DeepMethod", "PreferenceLoop", "learn_from_comparisons"]
+__all__ += ["Loss", "LossBatch", "RewardFactory", "TrainableReward"]  # a deep method's parts
+__all__ += ["align", "clone", "distil", "specialize", "trex"]  # other routes to a policy

@@ -36,36 +36,6 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-__all__ = [
-    "BrowserTeacher",
-    "Concept",
-    "DSSATError",
-    "Decision",
-    "Estimate",
-    "Feedback",
-    "InputError",
-    "Maple",
-    "MapleError",
-    "MapleWarning",
-    "Method",
-    "Query",
-    "SimulatedTeacher",
-    "Task",
-    "TerminalTeacher",
-    "TrainingError",
-    "Trajectory",
-    "Trial",
-    "UnavailableError",
-    "agents",
-    "check_env",
-    "envs",
-    "hints",
-    "parts",
-    "rollout",
-    "task_of",
-    "wrappers",
-]
-
 _LAZY = {
     "BrowserTeacher": "maple_gym.app.browser",
     "Decision": "maple_gym.preferences.decisions",
@@ -77,6 +47,12 @@ _LAZY = {
     "Trial": "maple_gym.workflows.study.methods.trial",
     "check_env": "maple_gym.testing.conformance",
 }
+
+__all__ = ["Concept", "Feedback", "Query", "Task", "Trajectory", "envs", "rollout", "task_of"]
+__all__ += ["DSSATError", "InputError", "MapleError", "MapleWarning", "TrainingError"]
+__all__ += ["BrowserTeacher", "Decision", "Estimate", "Maple", "Method", "SimulatedTeacher"]
+__all__ += ["TerminalTeacher", "Trial", "UnavailableError", "check_env"]
+__all__ += ["agents", "hints", "parts", "wrappers"]
 
 # Git on Windows checks out the links to ../agents and ../wrappers as plain files.
 if Path(__file__).with_name("agents").is_file():

@@ -11,19 +11,7 @@ from maple_gym.preferences.queries.rules import QueryRule
 from maple_gym.preferences.queries.sources import QueryContext, QuerySource
 from maple_gym.preferences.registry import PARTS
 
-__all__ = [
-    "PARTS",
-    "Belief",
-    "HasTraits",
-    "Likelihood",
-    "Pairs",
-    "Particles",
-    "Pool",
-    "Prior",
-    "PriorContext",
-    "PriorDistribution",
-    "QueryContext",
-    "QueryRule",
-    "QuerySource",
-    "bradley_terry",
-]
+__all__ = ["PARTS", "Likelihood", "Prior", "QueryRule", "QuerySource"]
+__all__ += ["HasTraits", "Pairs", "Particles", "bradley_terry"]  # for a likelihood
+__all__ += ["PriorContext", "PriorDistribution"]  # for a prior
+__all__ += ["Belief", "Pool", "QueryContext"]  # for a rule or a source

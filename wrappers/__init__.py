@@ -15,17 +15,8 @@ from maple_gym.wrappers.reward import LearnedReward, RewardModel
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv
 
-__all__ = [
-    "ContinuousActions",
-    "DenseReward",
-    "GymDSSATReward",
-    "LearnedReward",
-    "ObservedWeights",
-    "RewardModel",
-    "Transition",
-    "WithConcepts",
-    "to_sb3",
-]
+__all__ = ["DenseReward", "GymDSSATReward", "LearnedReward", "ObservedWeights", "RewardModel"]
+__all__ += ["ContinuousActions", "Transition", "WithConcepts", "to_sb3"]
 
 
 def to_sb3(envs: VectorEnv[Any, Any, Any]) -> "VecEnv":

@@ -10,17 +10,10 @@ import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector import SyncVectorEnv, VectorActionWrapper, VectorEnv, VectorWrapper
 
+from maple_gym.core import stack
 from maple_gym.core.arrays import Bools, Floats
 from maple_gym.core.errors import InputError
 from maple_gym.core.simulation.vector import BatchEnv
-from maple_gym.core.stack import (
-    ResetOptions,
-    ResetResult,
-    StepResult,
-    layers_of,
-    rows_to_reset,
-    task_of,
-)
 from maple_gym.core.trajectory import Start, Trajectory, action_rows
 from maple_gym.preferences.added import AddedConcept, ExtendedTask, extended, split_added
 from maple_gym.wrappers.custom.concepts import WithConcepts
@@ -34,7 +27,7 @@ def with_added_concepts(env: Any, learner: Any) -> Any:
     task = getattr(learner, "task", None)
     if not isinstance(task, ExtendedTask):
         return env
-    missing = task.added[len(split_added(task_of(env))[1]) :]
+    missing = task.added[len(split_added(stack.task_of(env))[1]) :]
     return _insert_wrapper(env, missing) if missing else env
 
 
@@ -43,7 +36,7 @@ def _insert_wrapper(env: Any, added: tuple[AddedConcept, ...]) -> Any:
     if isinstance(env, VectorEnv) and isinstance(rows := env.unwrapped, SyncVectorEnv):
         rows.envs = [_insert_wrapper(row, added) for row in rows.envs]
         return env
-    outside = takewhile(lambda layer: not isinstance(layer, WithConcepts), layers_of(env))
+    outside = takewhile(lambda layer: not isinstance(layer, WithConcepts), stack.layers_of(env))
     if changing := list(filter(_changes_actions, outside)):
         changing[-1].env = _insert_wrapper(changing[-1].env, added)
         return env
@@ -80,11 +73,13 @@ class AddedConcepts(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     def __init__(self, env: gym.Env[Any, Any], added: tuple[AddedConcept, ...]) -> None:
         RecordConstructorArgs.__init__(self, _disable_deepcopy=True, added=added)
         gym.Wrapper.__init__(self, env)
-        self.task = extended(task_of(env), *added)
+        self.task = extended(stack.task_of(env), *added)
         self._count, self._rng = len(added), np.random.default_rng()
         self._episode: _Episode | None = None  # one that was under way is not scored
 
-    def reset(self, *, seed: int | None = None, options: ResetOptions = None) -> ResetResult:
+    def reset(
+        self, *, seed: int | None = None, options: stack.ResetOptions = None
+    ) -> stack.ResetResult:
         # Only a simulator can report its start, so any other environment is given one.
         simulator = getattr(self.unwrapped, "simulator", None)
         if simulator is None and not options:
@@ -94,7 +89,7 @@ class AddedConcepts(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         self._episode = _Episode(simulator.start(0) if simulator else dict(options or {}))
         return result
 
-    def step(self, action: Any) -> StepResult:
+    def step(self, action: Any) -> stack.StepResult:
         observation, reward, terminated, truncated, info = self.env.step(action)
         added = np.zeros(self._count, np.float32)
         if episode := self._episode:
@@ -115,17 +110,17 @@ class VectorAddedConcepts(VectorWrapper[Any, Any, Any]):
                 "processes keep to themselves. Apply LearnedReward to each single environment."
             )
         super().__init__(env)
-        self.task = extended(task_of(env), *added)
+        self.task = extended(stack.task_of(env), *added)
         self._count, self._simulator = len(added), batch.simulator
         self._episodes: dict[int, _Episode] = {}
 
-    def reset(self, *, seed: Any = None, options: ResetOptions = None) -> ResetResult:
-        rows = rows_to_reset(options, self.num_envs)
+    def reset(self, *, seed: Any = None, options: stack.ResetOptions = None) -> stack.ResetResult:
+        rows = stack.rows_to_reset(options, self.num_envs)
         result = self.env.reset(seed=seed, options=options)
         self._begin_episodes(rows)
         return result
 
-    def step(self, actions: Any) -> StepResult:
+    def step(self, actions: Any) -> stack.StepResult:
         observations, rewards, terminated, truncated, info = self.env.step(actions)
         taken, ended = np.array(actions), terminated | truncated
         info = self._scored(info, taken, ended)

@@ -14,7 +14,7 @@ from maple_gym.agents.distillation.rules import Rules
 from maple_gym.agents.policy import actions_of, masks_for, policy_of
 from maple_gym.core.arrays import Floats
 from maple_gym.core.capabilities import HasLegend, supports
-from maple_gym.core.concept import Weights
+from maple_gym.core.concept import Weights, format_amount
 from maple_gym.core.errors import InputError, check_count
 from maple_gym.core.legend import Legend, Variable
 from maple_gym.core.rollout import Policy, rollout
@@ -178,7 +178,7 @@ def legend_for(env: gym.Env[Any, Any], names: Sequence[str] | None = None) -> Le
         return Legend(variables, lambda action: f"take action {action}")
     return Legend(
         variables,
-        lambda action: f"act with {', '.join(map(figure, action.flat))}",
+        lambda action: f"act with {', '.join(map(format_amount, action.flat))}",
         lambda _, action: np.clip(np.round(action, 2), space.low, space.high),
     )
 

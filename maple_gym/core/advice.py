@@ -65,8 +65,5 @@ class Advice:
 
 
 def _range(low: float, median: float, high: float) -> str:
-    return (
-        format_amount(median)
-        if low == high
-        else f"{format_amount(median)} ({format_amount(low)} to {format_amount(high)})"
-    )
+    ends = f" ({format_amount(low)} to {format_amount(high)})"
+    return format_amount(median) + ends * (low != high)

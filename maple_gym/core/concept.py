@@ -41,6 +41,10 @@ class Concept:
     signed: bool = False
     constant: bool = False
 
+    def show(self, *amounts: float) -> str:
+        """Write amounts for a person, as in "3 km" or "3 against 4.5 km"."""
+        return f"{' against '.join(map(format_amount, amounts))} {self.unit}".strip()
+
     @property
     def label(self) -> str:
         return self.name.replace("_", " ")

@@ -14,6 +14,7 @@ from gymnasium.envs.registration import load_env_creator
 
 from maple_gym.core.errors import MapleWarning, check_choice
 
+Options = Mapping[str, Any]
 SPLITS = ("train", "test")
 UNSAVED = "unsaved"  # {UNSAVED: a type's name} stands for a value that JSON cannot hold
 
@@ -42,15 +43,13 @@ def option_fields(env_id: str) -> dict[str, Any]:
     return {one.name: one for one in fields(options)} if options else {}
 
 
-def personal_options(env_id: str, options: Mapping[str, Any]) -> dict[str, Any]:
+def personal_options(env_id: str, options: Options) -> dict[str, Any]:
     """Return the options that belong to the person, as `personal` declares them."""
     known = option_fields(env_id) if options else {}
     return {k: value for k, value in options.items() if k in known and "wish" in known[k].metadata}
 
 
-def warn_of_ignored_options(
-    env_id: str, taught: Mapping[str, Any], here: Mapping[str, Any]
-) -> None:
+def warn_of_ignored_options(env_id: str, taught: Options, here: Options) -> None:
     """Warn if the options `here` lack a personal option that a preference was `taught` with."""
     for name, value in personal_options(env_id, taught).items():
         if name not in here:
@@ -100,15 +99,13 @@ def is_path(value: Any, folder: Path = Path()) -> bool:
     return os.path.exists(folder / os.path.expanduser(value))  # noqa: PTH110, PTH111 (never raise)
 
 
-def match_version_1(env_id: str, saved: Mapping[str, Any], options: Mapping[str, Any]) -> bool:
+def match_version_1(env_id: str, saved: Options, options: Options) -> bool:
     """Say whether options in a file of format version 1 stand for these.
 
     Such a file has paths as they were typed, and the text of what JSON cannot hold. For a user's
     environment it has the options of the one inside it, so only those that both have can differ.
     """
-    names = (
-        saved.keys() | options.keys() if option_fields(env_id) else saved.keys() & options.keys()
-    )
+    names = (set.union if option_fields(env_id) else set.intersection)(set(saved), options)
     pairs = [(as_json(saved.get(name)), options.get(name)) for name in names]
     return all(old == new or (old and is_unsaved(new)) for old, new in pairs)
 

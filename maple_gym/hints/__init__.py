@@ -7,14 +7,5 @@ from maple_gym.hints.histories import Histories
 from maple_gym.hints.priors import hint_priors
 from maple_gym.hints.problem import Problem, Trait
 
-__all__ = [
-    "Dynamics",
-    "Gaussian",
-    "Histories",
-    "Mixture",
-    "Problem",
-    "Trait",
-    "fit_mixture",
-    "hint_priors",
-    "learn_dynamics",
-]
+__all__ = ["Dynamics", "Histories", "Problem", "Trait", "learn_dynamics"]
+__all__ += ["Gaussian", "Mixture", "fit_mixture", "hint_priors"]  # for the two stages alone

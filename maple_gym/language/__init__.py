@@ -17,19 +17,8 @@ from maple_gym.language.interface import (
 )
 from maple_gym.language.server import PROVIDERS
 
-__all__ = [
-    "DEFAULT_MODEL",
-    "ChatModel",
-    "Context",
-    "EncoderModel",
-    "Judgement",
-    "LanguageModel",
-    "Precedent",
-    "Question",
-    "Reading",
-    "fetch",
-    "model_named",
-]
+__all__ = ["DEFAULT_MODEL", "ChatModel", "EncoderModel", "fetch", "model_named"]
+__all__ += ["Context", "Judgement", "LanguageModel", "Precedent", "Question", "Reading"]
 
 
 def fetch(name: str) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from maple_gym.core.arrays import Floats, Picture
-from maple_gym.core.concept import Concept, format_amount
+from maple_gym.core.concept import Concept
 from maple_gym.core.drawing import pixels_of
 from maple_gym.core.system.files import write_picture
 from maple_gym.preferences.feedback import Query
@@ -49,12 +49,8 @@ class Comparison:
 
     def __str__(self) -> str:
         first, second = self.query.first, self.query.second
-        amounts = {
-            c.label: f" ({format_amount(first.amounts[c.name])} against "
-            + f"{format_amount(second.amounts[c.name])} {c.unit}".strip()
-            + ")"
-            for c in first.task.concepts
-        }
+        one, other, concepts = first.amounts, second.amounts, first.task.concepts
+        amounts = {c.label: f" ({c.show(one[c.name], other[c.name])})" for c in concepts}
         least = max(map(abs, self.gains.values()), default=0) / 10
         good = [name + amounts.get(name, "") for name, gain in self.gains.items() if gain > least]
         bad = [name + amounts.get(name, "") for name, gain in self.gains.items() if gain < -least]

@@ -306,13 +306,18 @@ class Maple:
         """The language model as judge of whether this person could answer a query."""
         return Oracle(self.model, self._prior.context, self.answers)
 
+    @property
+    def transcript(self) -> Transcript:
+        said = self.instruction, self.corrections, self.answers, self.decisions, self._examples
+        return Transcript(*said, self._prior.readings)
+
     def save(self, path: PathLike) -> None:
         """Write JSON. Whatever interrupts it, the file is either the old one or the new.
 
         A preference there that this learner did not write or read is kept under a numbered name.
         Any other file is refused.
         """
-        self.files.write(path, self, self._transcript, self.belief)
+        self.files.write(path, self)
 
     @classmethod
     def load(
@@ -344,7 +349,7 @@ class Maple:
 
     def restore(self, path: PathLike) -> None:
         """Take back the answers that an earlier run of this conversation saved. None is dropped."""
-        saved, ours = read_preference(path), self._transcript
+        saved, ours = read_preference(path), self.transcript
         if self.instruction and saved.instruction != self.instruction:
             raise InputError(f"{str(path)!r} holds the answers to another instruction.")
         if (whole := ours.joined(saved.transcript(self.task))) is not ours:
@@ -378,11 +383,6 @@ class Maple:
     @property
     def _said(self) -> list[str]:
         return [self.instruction, *(told.explanation for told in self.feedback), *self.corrections]
-
-    @property
-    def _transcript(self) -> Transcript:
-        said = self.instruction, self.corrections, self.answers, self.decisions, self._examples
-        return Transcript(*said, self._prior.readings)
 
     def _take(self, transcript: Transcript) -> None:
         self.instruction, self.corrections, self.answers, self.decisions = transcript[:4]

@@ -11,11 +11,11 @@ import gymnasium as gym
 from maple_gym import agents
 from maple_gym.agents.distillation.dagger import legend_for
 from maple_gym.agents.factory import check_spaces
-from maple_gym.agents.threads import one_thread
 from maple_gym.core.capabilities import Adviser, supports
 from maple_gym.core.concept import Weights
 from maple_gym.core.errors import InputError, check_count
 from maple_gym.core.stack import task_of
+from maple_gym.core.system.devices import one_thread
 from maple_gym.core.system.files import PathLike, atomic_write, write_text
 from maple_gym.language import DEFAULT_MODEL, LanguageModel, model_named
 from maple_gym.language.hub import running_on
@@ -153,10 +153,8 @@ class _Run:
     def start_learner(self, envs: _Environments) -> Maple:
         config, say = self.learning, self.display.say
         if self.folder.preference.exists():
-            parts = method_named(config.method).custom_parts
-            learner = Maple.load(
-                self.folder.preference, envs.batch, model=config.model, parts=parts
-            )
+            path, parts = self.folder.preference, method_named(config.method).custom_parts
+            learner = Maple.load(path, envs.batch, model=config.model, parts=parts)
             say(f"Carrying on from {len(learner.answers)} saved answers.")
             return learner
         words = config.instruction if config.instruction.strip() else ""

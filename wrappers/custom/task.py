@@ -12,7 +12,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from maple_gym.core.arrays import Floats, Picture
 from maple_gym.core.capabilities import named_or_numbered
-from maple_gym.core.concept import TYPICAL_DIFFERENCE, Weights, format_amount, spread_within
+from maple_gym.core.concept import TYPICAL_DIFFERENCE, Weights, spread_within
 from maple_gym.core.errors import InputError, MapleWarning, check_choice
 from maple_gym.core.instructions import Instructions
 from maple_gym.core.options import as_json, is_unsaved
@@ -154,9 +154,7 @@ class RolloutTask:
     def describe(self, trajectory: Trajectory) -> str:
         steps, amounts = len(trajectory.actions), trajectory.amounts
         ending = {True: " and succeeds", False: " and fails", None: ""}[trajectory.success]
-        totals = (
-            f"{c.label} {format_amount(amounts[c.name])} {c.unit}".strip() for c in self.concepts
-        )
+        totals = (f"{c.label} {c.show(amounts[c.name])}" for c in self.concepts)
         return f"It lasts {steps} step{'s' * (steps != 1)}{ending}. Totals: {', '.join(totals)}."
 
     def draw(self, trajectories: Sequence[Trajectory], labels: Sequence[str] = ()) -> Picture:

@@ -1,4 +1,4 @@
-"""PyTorch's devices: whether one works, its memory and its random state."""
+"""PyTorch's devices: whether one works, its memory, its threads and its random state."""
 
 import warnings
 from collections.abc import Iterator
@@ -59,6 +59,19 @@ def seeded(seed: int, device: Any = "cpu") -> Iterator[None]:
             state = torch.Generator(other).manual_seed(seed).get_state()
             torch.get_device_module(other).set_rng_state(state, other)
         yield
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Give PyTorch one thread. With more, small networks are severalfold slower on a busy CPU."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def _fault_of(device: Any) -> str:

@@ -75,9 +75,8 @@ class SeasonLog:
                 sentences.append(f"{effect}.")
         else:
             sentences.append(f"The season ended on {end} with no grain.")
-        return " ".join(
-            [*sentences, f"{format_amount(round(done.cleach, 1))} kg N/ha leached away."]
-        )
+        leached = f"{format_amount(round(done.cleach, 1))} kg N/ha leached away."
+        return " ".join([*sentences, leached])
 
     def _applied(self, name: str, verb: str, unit: str) -> str:
         if not (doses := self.doses(name)):

@@ -22,28 +22,28 @@ SIDE_LEGEND: Style = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "fontsiz
 
 
 def draw_seasons(
-    stories: Sequence[SeasonLog], labels: Sequence[str], until: int | None = None
+    logs: Sequence[SeasonLog], labels: Sequence[str], until: int | None = None
 ) -> Picture:
     """Draw the seasons in one picture. With `until`, draw only the days before it."""
     figure = Figure(figsize=(9, 7.2), dpi=100)
     figure.subplots_adjust(left=0.08, right=0.87, bottom=0.05, top=0.93, hspace=0.14)
     water, nitrogen, growth, stress = figure.subplots(4, sharex=True, height_ratios=[2, 2, 3, 2])
-    longest = {story.season: story for story in sorted(stories, key=lambda s: len(s.states))}
-    for story in longest.values():
-        rain = story.daily("rain")[:until]
+    longest = {log.season: log for log in sorted(logs, key=lambda s: len(s.states))}
+    for log in longest.values():
+        rain = log.daily("rain")[:until]
         water.vlines(np.arange(len(rain)), 0, rain, color=RAIN, linewidth=3.5)
-    styles = [_style(k) for k in range(len(stories))]
-    for k, (story, style) in enumerate(zip(stories, styles, strict=True)):
-        dx = 0.6 * (k - (len(stories) - 1) / 2)  # or doses of one day would hide each other
-        _doses(water, story.doses("amir"), until, dx, style)
-        _doses(nitrogen, story.doses("anfer"), until, dx, style)
+    styles = [_style(k) for k in range(len(logs))]
+    for k, (log, style) in enumerate(zip(logs, styles, strict=True)):
+        dx = 0.6 * (k - (len(logs) - 1) / 2)  # or doses of one day would hide each other
+        _doses(water, log.doses("amir"), until, dx, style)
+        _doses(nitrogen, log.doses("anfer"), until, dx, style)
         line = style | {"markevery": (7 * k % 20, 20)}
-        growth.plot(story.daily("topwt")[:until] / 1000, linestyle=DASHED, **line)
-        growth.plot(story.daily("grnwt")[:until] / 1000, linewidth=2, **line)
-        stress.plot(_weekly(story.daily("swfac")[:until]), linestyle=DASHED, **line)
-        stress.plot(_weekly(story.daily("nstres")[:until]), linewidth=2, **line)
-        if story.planted is not None and (until is None or story.planted < until):
-            growth.plot(story.planted, 0, "^", color=style["color"], clip_on=False, markersize=8)
+        growth.plot(log.daily("topwt")[:until] / 1000, linestyle=DASHED, **line)
+        growth.plot(log.daily("grnwt")[:until] / 1000, linewidth=2, **line)
+        stress.plot(_weekly(log.daily("swfac")[:until]), linestyle=DASHED, **line)
+        stress.plot(_weekly(log.daily("nstres")[:until]), linewidth=2, **line)
+        if log.planted is not None and (until is None or log.planted < until):
+            growth.plot(log.planted, 0, "^", color=style["color"], clip_on=False, markersize=8)
 
     shower, dot = _key(color=RAIN, linewidth=4), _key(marker="o", markersize=4)
     triangle, dashed, solid = _key(marker="^", linestyle=""), _key(linestyle=DASHED), _key()
@@ -51,7 +51,7 @@ def draw_seasons(
     _label(nitrogen, "Fertilizer, kg N/ha", 60)
     _label(growth, "Growth, t/ha", 5, planting=triangle, biomass=dashed, grain=solid)
     _label(stress, "Stress, weekly", 0.8, water=dashed, nitrogen=solid)
-    _calendar(stress, stories)
+    _calendar(stress, logs)
     if any(labels):
         keys = [_key(linewidth=3, **style) for style in styles]
         legend = figure.legend(keys, labels, frameon=False, **TOP_LEGEND)
@@ -91,9 +91,9 @@ def _label(axes: Axes, title: str, least_top: float, **keys: Line2D) -> None:
         axes.legend(list(keys.values()), list(keys), frameon=False, **SIDE_LEGEND)
 
 
-def _calendar(axes: Axes, stories: Sequence[SeasonLog]) -> None:
-    days = max(len(story.states) for story in stories)
-    dates = [stories[0].date_of(0) + timedelta(day) for day in range(days)]
+def _calendar(axes: Axes, logs: Sequence[SeasonLog]) -> None:
+    days = max(len(log.states) for log in logs)
+    dates = [logs[0].date_of(0) + timedelta(day) for day in range(days)]
     firsts = [day for day, date in enumerate(dates) if date.day == 1]
     axes.set_xticks(firsts, [f"1 {dates[day]:%b}" for day in firsts])
     axes.set_xlim(-1, days)

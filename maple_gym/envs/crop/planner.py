@@ -19,9 +19,7 @@ FIRST_SAMPLES, ROUNDS, OFFSPRING, PARENTS = 20, 6, 12, 3
 FIRST_SIGMA, LAST_SIGMA = 0.25, 0.06  # a mutation's step size, in the first round and the last
 CANDIDATES, VOTERS, ALTERNATIVES = 20, 200, 10
 EFFICIENCY = [concept.name for concept in CONCEPTS].index("nitrogen_efficiency")
-ScheduleBonus = Callable[
-    [Sequence[Schedule]], Floats
-]  # each schedule's utility beyond its concepts
+ScheduleBonus = Callable[[Sequence[Schedule]], Floats]  # utility beyond the concepts
 
 
 def indicators_of(farm: Farm, jobs: Sequence[Job], efficiency: bool = True) -> list[Indicators]:

@@ -13,12 +13,7 @@ from maple_gym.core.errors import check_share
 from maple_gym.core.trajectory import Trajectory
 from maple_gym.preferences.decisions import Decision
 from maple_gym.preferences.feedback import CHOICES, Answer
-from maple_gym.preferences.inference.likelihoods import (
-    Likelihood,
-    Options,
-    Particles,
-    probabilities,
-)
+from maple_gym.preferences.inference import likelihoods
 from maple_gym.preferences.inference.priors import PriorDistribution
 from maple_gym.preferences.inference.smc import Evidence, sample_posterior
 from maple_gym.preferences.pairs import Belief, Differences, Pairs
@@ -40,7 +35,7 @@ class Posterior(Belief):
     concepts: Sequence[Concept]
     original_concepts: Sequence[Concept]
     prior: PriorDistribution
-    likelihood: Likelihood
+    likelihood: likelihoods.Likelihood
     answers: Sequence[Answer]
     decisions: Sequence[Decision]
     seed: Sequence[int]
@@ -52,13 +47,17 @@ class Posterior(Belief):
         return scale_ratios(self.original_concepts, self.concepts)
 
     @cached_property
-    def particles(self) -> Particles:
+    def particles(self) -> likelihoods.Particles:
         """Samples in the original scales."""
         evidence = Evidence(
             Pairs.of([q for q, _ in self.answers], len(self.concepts)).rescaled(self.ratios),
             np.array([CHOICES.index(told.choice) for _, told in self.answers], np.int64),
             varying_in_either(self.original_concepts, self.concepts),
-            [Options.of(one, self.ratios) for one in self.decisions if len(one.options) > 1],
+            [
+                likelihoods.Options.of(one, self.ratios)
+                for one in self.decisions
+                if len(one.options) > 1
+            ],
         )
         rng = np.random.default_rng(self.seed)
         return sample_posterior(self.prior, self.likelihood, evidence, rng)
@@ -98,7 +97,7 @@ class Posterior(Belief):
 
     def probabilities(self, pairs: Pairs, samples: int | None = None) -> Floats:
         particles = self.particles.thinned(samples)
-        return probabilities(self.likelihood, pairs.rescaled(self.ratios), particles)
+        return likelihoods.probabilities(self.likelihood, pairs.rescaled(self.ratios), particles)
 
 
 def varying_in_either(one: Sequence[Concept], other: Sequence[Concept]) -> Bools:

@@ -8,14 +8,7 @@ import numpy as np
 from maple_gym.core.arrays import Bools, Floats, Ints
 from maple_gym.core.capabilities import supports
 from maple_gym.core.errors import InputError
-from maple_gym.preferences.inference.likelihoods import (
-    BradleyTerry,
-    HasTraits,
-    Likelihood,
-    Options,
-    Particles,
-    probabilities,
-)
+from maple_gym.preferences.inference import likelihoods
 from maple_gym.preferences.inference.priors import PriorDistribution
 from maple_gym.preferences.pairs import Pairs
 from maple_gym.preferences.threads import one_thread
@@ -31,7 +24,7 @@ class Evidence(NamedTuple):
     pairs: Pairs
     choices: Ints  # each answer's place in `CHOICES`
     varying: Bools  # (concepts,) whether trajectories can differ in each
-    decisions: Sequence[Options] = ()
+    decisions: Sequence[likelihoods.Options] = ()
 
 
 class _Cloud(NamedTuple):
@@ -42,21 +35,26 @@ class _Cloud(NamedTuple):
 
 @one_thread
 def sample_posterior(
-    prior: PriorDistribution, likelihood: Likelihood, evidence: Evidence, rng: np.random.Generator
-) -> Particles:
+    prior: PriorDistribution,
+    likelihood: likelihoods.Likelihood,
+    evidence: Evidence,
+    rng: np.random.Generator,
+) -> likelihoods.Particles:
     """Draw weights ω, and the person's traits, from P(F_h | ω) P(ω | F_l): MAPLE's equation 5.
 
     Sampling starts from the prior every time, so the order of the answers and changes of prior
     leave no trace.
     """
     pairs, choices, varying, decisions = evidence
-    person = likelihood if supports(likelihood, HasTraits) else BradleyTerry()
+    person = (
+        likelihood if supports(likelihood, likelihoods.HasTraits) else likelihoods.BradleyTerry()
+    )
     size = prior.centres.shape[1]
     points = rng.standard_normal((size + person.trait_count(len(varying)), PARTICLES), np.float32)
     points[:size] += prior.offsets(PARTICLES, rng)
 
-    def particles_at(points: Floats) -> Particles:
-        return Particles(prior.weights(points[:size]), points[size:], varying)
+    def particles_at(points: Floats) -> likelihoods.Particles:
+        return likelihoods.Particles(prior.weights(points[:size]), points[size:], varying)
 
     telling = np.flatnonzero(
         choices < _modelled_choices(likelihood, pairs, particles_at(points[:, :2]))
@@ -87,11 +85,17 @@ def sample_posterior(
     return particles_at(cloud.points)
 
 
-def _modelled_choices(likelihood: Likelihood, pairs: Pairs, two: Particles) -> int:
+def _modelled_choices(
+    likelihood: likelihoods.Likelihood, pairs: Pairs, two: likelihoods.Particles
+) -> int:
     """Try both parts on two particles, and return how many kinds of answer are evidence."""
     if two.weights.shape != (len(two.varying), 2):
         raise InputError(f"A prior must give a weight for each of {len(two.varying)} concepts.")
-    return len(probabilities(likelihood, pairs.rows(np.arange(1)), two)) if len(pairs) else 0
+    return (
+        len(likelihoods.probabilities(likelihood, pairs.rows(np.arange(1)), two))
+        if len(pairs)
+        else 0
+    )
 
 
 def _largest_rise(scores: Floats, rise: float) -> float:

@@ -7,7 +7,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from maple_gym.core.concept import format_amount
 from maple_gym.core.errors import MapleWarning, UnavailableError
 from maple_gym.language import Context, LanguageModel, Precedent, Question
 from maple_gym.preferences.feedback import Answer, Query
@@ -44,8 +43,6 @@ def oracle_guided(ranked: Iterator[T], answerable: Callable[[T], bool], k: int) 
 
 def _question(query: Query) -> Question:
     first, second = query.first.amounts, query.second.amounts
-    facts = (
-        f"{c.label}: {format_amount(first[c.name])} against {format_amount(second[c.name])} {c.unit}".strip()
-        for c in query.first.task.concepts
-    )
+    concepts = query.first.task.concepts
+    facts = (f"{c.label}: {c.show(first[c.name], second[c.name])}" for c in concepts)
     return Question("; ".join(facts), np.abs(query.first.concepts - query.second.concepts))

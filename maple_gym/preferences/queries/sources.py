@@ -65,9 +65,7 @@ def pool_and_plans(context: QueryContext) -> Groups:
     if not (is_due and supports(task, Plannable)) or isinstance(task, ExtendedTask):
         return pool
     kinds = (getattr(context.belief, "samples", None), None)  # an ensemble has no weights
-    weights = np.vstack(
-        [sample_weights(task.concepts, PLANNED_WEIGHTS, rng, kind) for kind in kinds]
-    )
+    weights = np.vstack([sample_weights(task.concepts, PLANNED_WEIGHTS, rng, k) for k in kinds])
     starts = (task.random_start(rng) for _ in range(PLANNED_STARTS if plans_quickly(task) else 1))
     return [*pool, *(distinct(task.alternatives(start, rng, weights)) for start in starts)]
 

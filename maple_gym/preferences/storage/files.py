@@ -5,56 +5,35 @@ import shutil
 import warnings
 from itertools import count
 from pathlib import Path
-from typing import Protocol
 
 from pydantic import ValidationError
 
-from maple_gym.core.concept import named
 from maple_gym.core.errors import InputError, MapleWarning, first_line
+from maple_gym.core.options import personal_options, warn_of_ignored_options
 from maple_gym.core.system.files import PathLike, atomic_write, check_file
 from maple_gym.core.task import Task
-from maple_gym.language import LanguageModel
-from maple_gym.preferences.added import split_added
-from maple_gym.preferences.inference.posterior import Posterior
-from maple_gym.preferences.methods import Method
+from maple_gym.preferences.storage import schema
 from maple_gym.preferences.storage.packing import Table, parse, with_table
-from maple_gym.preferences.storage.schema import (
-    FORMAT,
-    VERSION,
-    SavedAdded,
-    SavedAnswer,
-    SavedDecision,
-    SavedEnvironment,
-    SavedMethod,
-    SavedModel,
-    SavedPreference,
-    SavedReading,
-)
-from maple_gym.preferences.storage.transcript import Transcript
 
 LARGEST_MB = 64  # of a file that does not begin as a preference does
-
-
-class Setup(Protocol):
-    """What a learner was made with."""
-
-    task: Task
-    seed: int
-    method: Method
-    model: LanguageModel
 
 
 class Archive:
     """Saves one learner, and knows the files that it has read or written, which it may replace."""
 
     def __init__(self, task: Task) -> None:
-        self._here, self._origin = SavedEnvironment.of(task), SavedEnvironment.of(task)
+        self._here, self._origin = (
+            schema.SavedEnvironment.of(task),
+            schema.SavedEnvironment.of(task),
+        )
         self._stamps: dict[Path, tuple[int, ...]] = {}
 
-    def adopt(self, path: PathLike, saved: SavedPreference, is_origin: bool) -> None:
+    def adopt(self, path: PathLike, saved: schema.SavedPreference, is_origin: bool) -> None:
         """Note that the learner holds all that this file does, and whether it began there."""
         self._origin = saved.environment if is_origin else self._origin
-        self._origin.keep_wishes(saved.environment, self._here)
+        warn_of_ignored_options(saved.environment.id, saved.environment.options, self._here.options)
+        for source in (saved.environment, self._here):  # so the present environment's prevail
+            self._origin.options |= personal_options(source.id, source.options)
         self._stamps[Path(path).resolve()] = _stamp(Path(path))
 
     def check(self, path: PathLike) -> None:
@@ -63,27 +42,12 @@ class Archive:
         if self._is_foreign(path) and not (path.is_file() and _begins_as_one(path)):
             raise InputError(f"{str(path)!r} exists and is not a preference. Name another file.")
 
-    def write(
-        self, path: PathLike, setup: Setup, transcript: Transcript, posterior: Posterior
-    ) -> None:
+    def write(self, path: PathLike, learner: schema.Learner) -> None:
         """Save a learner. Another one's file is first copied to a numbered name, if it differs."""
-        path, ratios = Path(path), posterior.ratios
-        self.check(path)
+        self.check(path := Path(path))
         table: Table = {}
-        saved = SavedPreference(
-            weights=named(posterior.original_weights, posterior.concepts),
-            instruction=transcript.instruction,
-            corrections=transcript.corrections,
-            environment=self._origin.saved_in(path.resolve().parent),
-            concepts=tuple(posterior.original_concepts),
-            added=[SavedAdded.of(one) for one in split_added(setup.task)[1]],
-            seed=setup.seed,
-            method=SavedMethod.of(setup.method),
-            model=SavedModel.of(setup.model),
-            examples=transcript.examples,
-            readings=[SavedReading.of(*item) for item in transcript.readings.items()],
-            answers=[SavedAnswer.of(answer, ratios, table) for answer in transcript.answers],
-            decisions=[SavedDecision.of(one, ratios, table) for one in transcript.decisions],
+        saved = schema.SavedPreference.of(
+            learner, self._origin.saved_in(path.resolve().parent), table
         )
         pieces = list(with_table(saved.model_dump_json(indent=1, ensure_ascii=True), table))
         if self._is_foreign(path) and not _holds(path, pieces):
@@ -98,7 +62,7 @@ class Archive:
         return not is_empty and self._stamps.get(path.resolve()) != _stamp(path)
 
 
-def read_preference(path: PathLike) -> SavedPreference:
+def read_preference(path: PathLike) -> schema.SavedPreference:
     """Open a file of this or an earlier format version, however many answers it holds."""
     path = Path(path)
     name = f"The preference {str(path)!r}"
@@ -108,12 +72,12 @@ def read_preference(path: PathLike) -> SavedPreference:
         content, arrays = parse(path.read_bytes())
     except (ValueError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{name} is cut short or damaged ({first_line(error)}).") from error
-    if not isinstance(content, dict) or content.get("format") != FORMAT:
+    if not isinstance(content, dict) or content.get("format") != schema.FORMAT:
         raise InputError(f"{name} is not a file that Maple.save or maple-gym train wrote.")
-    if isinstance(version := content.get("version"), int) and version > VERSION:
+    if isinstance(version := content.get("version"), int) and version > schema.VERSION:
         raise InputError(f"{name} has format version {version}. Upgrade maple-gym to read it.")
     try:
-        saved = SavedPreference.model_validate(content | {"arrays": arrays})
+        saved = schema.SavedPreference.model_validate(content | {"arrays": arrays})
     except ValidationError as error:
         fault = error.errors()[0]
         where = "".join(f"{part}: " for part in fault["loc"])
@@ -124,7 +88,7 @@ def read_preference(path: PathLike) -> SavedPreference:
 
 def _begins_as_one(path: Path) -> bool:
     with path.open("rb") as file:  # the zeros are those of UTF-16, in which an editor may save it
-        return FORMAT.encode() in file.read(1024).replace(b"\0", b"")
+        return schema.FORMAT.encode() in file.read(1024).replace(b"\0", b"")
 
 
 def _stamp(path: Path) -> tuple[int, ...]:

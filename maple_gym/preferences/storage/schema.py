@@ -8,24 +8,17 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from types import MappingProxyType
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Protocol, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from maple_gym.core.arrays import Floats
 from maple_gym.core.capabilities import Playable, supports
-from maple_gym.core.concept import Concept, scale_ratios, weight_vector
+from maple_gym.core.concept import Concept, named, scale_ratios, weight_vector
 from maple_gym.core.errors import InputError, check_choice
 from maple_gym.core.instructions import Example
-from maple_gym.core.options import (
-    UNSAVED,
-    as_json,
-    is_path,
-    personal_options,
-    warn_of_ignored_options,
-)
+from maple_gym.core.options import UNSAVED, as_json, is_path
 from maple_gym.core.task import Task
 from maple_gym.core.trajectory import Trajectory, plain_number
 from maple_gym.language import ChatModel, LanguageModel, Reading, model_named
@@ -39,6 +32,7 @@ from maple_gym.preferences.added import (
 )
 from maple_gym.preferences.decisions import Decision
 from maple_gym.preferences.feedback import Answer, Feedback, Query
+from maple_gym.preferences.inference.posterior import Posterior
 from maple_gym.preferences.inference.readings import Texts
 from maple_gym.preferences.methods import KINDS, Method
 from maple_gym.preferences.registry import PARTS, custom_name
@@ -49,7 +43,6 @@ FORMAT, VERSION = "maple-gym preference", 2
 # Version 1 has this text in place of an OSMnx graph.
 GRAPH = re.compile(r"(\w*Graph) (?:named .* )?with \d+ nodes and \d+ edges")
 Arrays = Mapping[str, Any]
-NO_ARRAYS: Arrays = MappingProxyType({})
 
 
 class _Strict(BaseModel):
@@ -70,12 +63,6 @@ class SavedEnvironment(_Strict):
     @classmethod
     def of(cls, task: Task) -> Self:
         return cls(id=task.id, options=dict(task.options) if supports(task, Playable) else {})
-
-    def keep_wishes(self, saved: "SavedEnvironment", here: "SavedEnvironment") -> None:
-        """Take a file's wishes, except where the present environment was made with others."""
-        warn_of_ignored_options(saved.id, saved.options, here.options)
-        for source in (saved, here):
-            self.options |= personal_options(source.id, source.options)
 
     def saved_in(self, folder: Path) -> Self:
         values = chain(*(v if isinstance(v, list) else [v] for v in self.options.values()))
@@ -132,9 +119,9 @@ class SavedTrajectory(_Strict):
             success=trajectory.success,
         )
 
-    def restored(self, task: Task, ratios: Floats, arrays: Arrays = NO_ARRAYS) -> Trajectory:
+    def restored(self, task: Task, ratios: Floats, arrays: Arrays | None = None) -> Trajectory:
         try:
-            start, actions = unpacked(self.start, self.actions, arrays)
+            start, actions = unpacked(self.start, self.actions, arrays or {})
         except (KeyError, TypeError, ValueError) as error:
             raise InputError("A saved trajectory is damaged: its actions are missing.") from error
         concepts = np.array(self.concepts) / ratios
@@ -174,13 +161,6 @@ class SavedReading(_Strict):
     texts: Texts
     weights: Annotated[list[list[Annotated[float, Field(ge=0, le=1)]]], Field(min_length=1)]
     unmet: list[str]
-
-    @classmethod
-    def of(cls, texts: Texts, reading: Reading) -> Self:
-        return cls(texts=texts, weights=reading.weights.tolist(), unmet=list(reading.unmet))
-
-    def restored(self) -> tuple[Texts, Reading]:
-        return self.texts, Reading(np.array(self.weights), self.unmet)
 
 
 class SavedModel(_Strict):
@@ -257,6 +237,19 @@ class SavedAdded(_Strict):
         return cls(has_function=one.function is not None, good=list(one.good), bad=list(one.bad))
 
 
+class Learner(Protocol):
+    """What a file is made from."""
+
+    task: Task
+    seed: int
+    method: Method
+    model: LanguageModel
+    belief: Posterior
+
+    @property
+    def transcript(self) -> Transcript: ...
+
+
 class SavedPreference(_Strict):
     """A whole file. Every number is in the scales of `concepts`, in which learning began."""
 
@@ -296,6 +289,28 @@ class SavedPreference(_Strict):
             raise ValueError("a concept's scale is zero or not finite")
         return self
 
+    @classmethod
+    def of(cls, learner: Learner, environment: SavedEnvironment, table: Table) -> Self:
+        posterior, transcript, ratios = learner.belief, learner.transcript, learner.belief.ratios
+        readings = transcript.readings.items()
+        return cls(
+            weights=named(posterior.original_weights, posterior.concepts),
+            instruction=transcript.instruction,
+            corrections=transcript.corrections,
+            environment=environment,
+            concepts=tuple(posterior.original_concepts),
+            added=[SavedAdded.of(one) for one in split_added(learner.task)[1]],
+            seed=learner.seed,
+            method=SavedMethod.of(learner.method),
+            model=SavedModel.of(learner.model),
+            examples=transcript.examples,
+            readings=[
+                SavedReading(texts=t, weights=w.tolist(), unmet=[*u]) for t, (w, u) in readings
+            ],
+            answers=[SavedAnswer.of(answer, ratios, table) for answer in transcript.answers],
+            decisions=[SavedDecision.of(one, ratios, table) for one in transcript.decisions],
+        )
+
     def transcript(self, task: Task) -> Transcript:
         """Return all that the person said and did, in the scales of the `task`."""
         ratios = scale_ratios(self.concepts, task.concepts)
@@ -305,7 +320,7 @@ class SavedPreference(_Strict):
             [answer.restored(task, ratios, self.arrays) for answer in self.answers],
             [decision.restored(task, ratios, self.arrays) for decision in self.decisions],
             self.examples,
-            dict(reading.restored() for reading in self.readings),
+            {one.texts: Reading(np.array(one.weights), one.unmet) for one in self.readings},
         )
 
     def with_added_concepts(

@@ -24,7 +24,7 @@ def plan_runs(study: Study, folder: Path) -> list[Run]:
     where = str(folder.resolve())
     with importing_from(where), recording_reads():
         calls = {method.name: _calls(method, study.budgets_of(method)) for method in study.methods}
-        return [run for one in study.environments for run in _runs_in(one, study, calls, where)]
+        return [run for one in study.environments for run in _runs(one, study, calls, where)]
 
 
 def _calls(method: MethodEntry, budgets: list[int]) -> list[tuple[int, ...]]:
@@ -34,9 +34,7 @@ def _calls(method: MethodEntry, budgets: list[int]) -> list[tuple[int, ...]]:
     return [(budget,) for budget in budgets]
 
 
-def _runs_in(
-    environment: EnvironmentEntry, study: Study, calls: Calls, folder: str
-) -> Iterator[Run]:
+def _runs(environment: EnvironmentEntry, study: Study, calls: Calls, folder: str) -> Iterator[Run]:
     environment_digest(environment.use)  # unloads any edited module before the environment is made
     with closing(make_environment(environment, folder)) as env:
         task = task_of(env)

@@ -14,9 +14,9 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from maple_gym.agents.threads import one_thread
 from maple_gym.core.errors import InputError, MapleWarning, first_line, printable
 from maple_gym.core.system.cache import digest
+from maple_gym.core.system.devices import one_thread
 from maple_gym.language.hub import running_on
 from maple_gym.preferences.storage.schema import SavedTrajectory
 from maple_gym.workflows.study import environments

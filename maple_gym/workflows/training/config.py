@@ -27,11 +27,8 @@ class LearnerConfig:
     @property
     def saved_method(self) -> object:
         """The method's name, or else its parts, as JSON."""
-        return (
-            self.method
-            if isinstance(self.method, str)
-            else SavedMethod.of(self.method).model_dump()
-        )
+        method = self.method
+        return method if isinstance(method, str) else SavedMethod.of(method).model_dump()
 
 
 @dataclass(frozen=True)

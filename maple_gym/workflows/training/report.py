@@ -10,6 +10,7 @@ import numpy as np
 from maple_gym.agents.distillation.dagger import Distilled
 from maple_gym.core.advice import Advice
 from maple_gym.core.capabilities import Drawable, Playable, require
+from maple_gym.core.concept import format_amount
 from maple_gym.core.system.files import write_text
 from maple_gym.preferences.learner import Maple
 from maple_gym.preferences.picture import weights_chart
@@ -85,7 +86,7 @@ class Report:
             baseline=self.evaluation.baseline,
             planners=self.evaluation.planners,
             leader=leader,
-            figure=figure,
+            figure=format_amount,
             changed=len(changed),
             explanation=self.learner.explain(),
             example={name: task.describe(trajectory) for name, trajectory in example.items()},

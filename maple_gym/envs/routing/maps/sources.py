@@ -8,13 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from maple_gym.core.errors import InputError
-from maple_gym.core.system.cache import (
-    cache_folder,
-    digest,
-    entry_lock,
-    read_checked,
-    write_checked,
-)
+from maple_gym.core.system import cache
 from maple_gym.core.system.files import check_file
 from maple_gym.envs.routing.maps.extract import Extract
 from maple_gym.envs.routing.maps.geometry import Box
@@ -46,7 +40,7 @@ def find_source(map: Any, box: Box | None) -> Source:
         extract = read_graph(map, box)
         content = (extract.way_ids, extract.way_names, extract.roads, extract.controls)
         places = extract.way_nodes, extract.lonlat.tobytes()
-        return Source("an OSMnx graph", digest(*content, *places), lambda: extract)
+        return Source("an OSMnx graph", cache.digest(*content, *places), lambda: extract)
     if not isinstance(map, str | os.PathLike) or not str(map).strip():
         raise InputError(
             f"map must be one of {', '.join(NAMES)}, a file, a place name or an OSMnx graph, "
@@ -79,13 +73,13 @@ def _file_of(map: str | os.PathLike[str]) -> Path:
     has_folder = str(map).startswith((".", "~")) or path.is_absolute() or path.parent.name != ""
     if not isinstance(map, str) or _format(path) or has_suffix or has_folder or path.is_file():
         return path
-    path = cache_folder() / "places" / f"{digest(map.casefold().split())}.osm.gz"
-    if not read_checked(path):
+    path = cache.cache_folder() / "places" / f"{cache.digest(map.casefold().split())}.osm.gz"
+    if not cache.read_checked(path):
         from maple_gym.envs.routing.maps.place import fetch_place
 
-        with entry_lock(path):
-            if not read_checked(path):
-                write_checked(path, fetch_place(map))
+        with cache.entry_lock(path):
+            if not cache.read_checked(path):
+                cache.write_checked(path, fetch_place(map))
     return path
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
-from maple_gym.core.arrays import Floats
 from maple_gym.core.errors import MapleError, UnavailableError
 from maple_gym.core.instructions import Person
-from maple_gym.language import Context, Judgement, LanguageModel, Precedent, Question, Reading
+from maple_gym.language import Context, LanguageModel, Precedent, Question, Reading
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,8 @@ class StrictModel:
     model: LanguageModel
     person: Person
 
-    @property
-    def name(self) -> str:
-        return self.model.name
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "model"), name)
 
     def read(self, texts: Sequence[str], context: Context, ranges: bool = False) -> Reading:
         with _failing_for_good():
@@ -31,12 +30,6 @@ class StrictModel:
     def answerable(self, question: Question, asked: Sequence[Precedent], context: Context) -> bool:
         with _failing_for_good():
             return self.model.answerable(question, asked, self._others(context))
-
-    def degrees(self, statement: str, descriptions: Sequence[str]) -> Floats:
-        return self.model.degrees(statement, descriptions)
-
-    def likelier(self, hint: str, first: str, second: str, background: str) -> Judgement:
-        return self.model.likelier(hint, first, second, background)
 
     def _others(self, context: Context) -> Context:
         own = (self.person.clear, self.person.natural)
