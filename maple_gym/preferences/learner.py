@@ -136,7 +136,8 @@ class Maple:
 
         With `among`, the question compares two of those trajectories that share a start.
         """
-        query = oracle_guided(self.candidates(among), self.oracle, self.method.oracle)
+        ranked, k = self.candidates(among), self.method.oracle
+        query = oracle_guided(ranked, self.oracle, k) if k else next(ranked, None)
         if query is None:
             raise NoQuestionsLeftError(
                 f"No question is left after {len(self.answers)}: there are no more pairs of "

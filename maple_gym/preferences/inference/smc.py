@@ -74,15 +74,16 @@ def sample_posterior(
         return _Cloud(points, prior.log_tilt(points[:size]) + _log_normal(points), scores)
 
     cloud, temperature, step_size = scored(points), 0.0, 0.7
-    if not np.isfinite(cloud.log_likelihood + prior.weights(points[:size])).all():
-        raise InputError("The prior or the likelihood gave a NaN, or weights that are all 0.")
-    while temperature < 1 and np.ptp(cloud.log_likelihood) > 0:
+    while temperature < 1 and 0 < np.ptp(cloud.log_likelihood) < np.inf:
         rise = _largest_rise(cloud.log_likelihood, 1 - temperature)
         temperature = 1.0 if rise == 1 - temperature else temperature + rise
         kept = _resample(rise * cloud.log_likelihood, rng)
         cloud = _Cloud(*(part.take(kept, axis=-1) for part in cloud))
         cloud, step_size = _move(cloud, scored, temperature, step_size, rng)
-    return particles_at(cloud.points)
+    particles = particles_at(cloud.points)
+    if not np.isfinite(cloud.log_likelihood + particles.weights).all():
+        raise InputError("The prior or the likelihood gave a NaN, or weights that are all 0.")
+    return particles
 
 
 def _modelled_choices(
