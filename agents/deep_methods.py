@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import field, replace
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt
+from pydantic import AfterValidator, ConfigDict, Field, NonNegativeInt, PositiveInt
 from pydantic.dataclasses import dataclass
 
 from maple_gym.agents.reward_learning.ensemble import EnsembleConfig, RewardFactory
 from maple_gym.agents.reward_learning.losses import CrossEntropy, Loss
-from maple_gym.agents.settings import AGENTS
+from maple_gym.agents.settings import AGENTS, agent_named
 from maple_gym.core.errors import check_choice
 from maple_gym.preferences.queries.rules import QueryRule
 from maple_gym.preferences.queries.sources import QuerySource
@@ -18,6 +18,7 @@ from maple_gym.preferences.registry import PARTS, resolve
 
 PARTS["loss"] = {"cross-entropy": CrossEntropy()}
 PARTS["reward_model"] = {"ensemble": EnsembleConfig()}
+AgentName = Annotated[str, AfterValidator(agent_named)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -63,7 +64,7 @@ class DeepMethod:
     rounds: PositiveInt = 20
     first: Share = 0.0
     within: Annotated[float, Field(gt=0, lt=1)] = 0.75
-    agent: str = "ppo"
+    agent: AgentName = "ppo"
     steps: PositiveInt | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     exploration: Annotated[float, Field(ge=0, lt=0.5)] = 0.0
@@ -74,7 +75,6 @@ class DeepMethod:
     def __post_init__(self) -> None:
         for kind in ("source", "rule", "loss", "reward_model"):
             self.part(kind)
-        check_choice("agent", self.agent, AGENTS)
         arguments = inspect.signature(AGENTS[self.agent].algorithm).parameters
         for name in self.settings:
             check_choice(f"setting of {self.agent}", name, arguments)

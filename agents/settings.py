@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from typing import Any
 
 from gymnasium import Space
@@ -13,7 +14,7 @@ from maple_gym.agents.direct.online_dpo import DPO
 from maple_gym.agents.fast.ppo import PPO, MaskablePPO
 from maple_gym.agents.fast.sac import SAC
 from maple_gym.core.capabilities import HasTrainingSettings, supports
-from maple_gym.core.errors import check_choice
+from maple_gym.core.errors import check_choice, match_choice
 from maple_gym.core.stack import find_task, layers_of
 from maple_gym.core.trajectory import ARRAY_SPACES
 
@@ -94,6 +95,14 @@ AGENTS = {
     "sac": TrainingConfig(SAC, num_envs=16, steps=200_000, defaults=_sac, action_spaces=(Box,)),
     "dpo": TrainingConfig(DPO, num_envs=256, steps=4_000_000, arguments=_DPO, takes_dicts=False),
 }
+
+
+def agent_named(name: str) -> str:
+    """Return a key of `AGENTS`. For `module:name`, first import the module that registers it."""
+    module, _, name = name.rpartition(":")
+    if module:
+        import_module(module)
+    return match_choice("agent", name, AGENTS)
 
 
 def recipe_for(name: str, env: Any) -> TrainingConfig:

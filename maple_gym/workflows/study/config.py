@@ -23,8 +23,8 @@ from maple_gym.preferences.feedback import LONGEST_TEXT
 
 T = TypeVar("T")
 MAX_RESULTS, MAX_QUESTIONS = 100_000, 100_000
-PART_KEYS = ("prior", "likelihood", "source", "rule", "loss", "reward_model")
-IMPORT_PATH = re.compile(r"([\w.]+):([\w.]+)")
+PART_KEYS = ("prior", "likelihood", "source", "rule", "loss", "reward_model", "agent")
+IMPORT_PATH = re.compile(r"([\w.]+):([\w.-]+)")
 
 
 def describe_fault(error: ValidationError) -> str:

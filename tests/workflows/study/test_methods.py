@@ -2,6 +2,7 @@ import gymnasium as gym
 import pytest
 
 from maple_gym import task_of
+from maple_gym.agents import AGENTS
 from maple_gym.workflows.study.runs import Outcome
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -153,3 +154,10 @@ def test_a_method_trains_a_policy_on_a_users_environment(desk, method):
 def test_a_study_takes_every_agents_name(desk, no_figures):
     desk.write('[{use = "b-rex", agent = "maskable-ppo", steps = 1}]', seeds=1)
     assert [(row["status"], row["policy"]) for row in desk.run().rows] == [("ok", "agent")]
+
+
+def test_a_study_imports_the_module_that_registers_an_agent(desk, no_figures, monkeypatch):
+    monkeypatch.setitem(AGENTS, "mine", None)  # so that it is removed afterwards
+    desk.add("from maple_gym.agents import AGENTS\nAGENTS['mine'] = AGENTS['ppo']")
+    desk.write('[{use = "ceiling", agent = "mine:mine", steps = 1}]', seeds=1)
+    assert [row["status"] for row in desk.run().rows] == ["ok"]

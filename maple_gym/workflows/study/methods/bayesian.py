@@ -7,12 +7,13 @@ import numpy as np
 from pydantic import ConfigDict, PositiveInt
 from pydantic.dataclasses import dataclass
 
+from maple_gym.agents.deep_methods import AgentName
 from maple_gym.core.capabilities import Plannable, plans_quickly, require
 from maple_gym.core.trajectory import Trajectory
 from maple_gym.preferences import methods
 from maple_gym.preferences.decisions import Decision
 from maple_gym.preferences.learner import Maple
-from maple_gym.workflows.study.methods.trial import AgentName, Estimate, Trial
+from maple_gym.workflows.study.methods.trial import Estimate, Trial
 
 TRIES = 20  # at finding two plausible people who would act differently
 

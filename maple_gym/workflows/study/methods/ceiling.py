@@ -5,7 +5,8 @@ from itertools import repeat
 
 from pydantic import PositiveInt
 
-from maple_gym.workflows.study.methods.trial import AgentName, Estimate, Trial
+from maple_gym.agents.deep_methods import AgentName
+from maple_gym.workflows.study.methods.trial import Estimate, Trial
 
 
 def ceiling(

@@ -7,17 +7,18 @@ once, and yields an estimate for each of `trial.budgets` in turn.
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import gymnasium as gym
-from pydantic import AfterValidator, JsonValue
+from pydantic import JsonValue
 
+from maple_gym.agents.deep_methods import AgentName
 from maple_gym.agents.factory import make
 from maple_gym.agents.policy import policy_of
-from maple_gym.agents.settings import AGENTS, recipe_for
+from maple_gym.agents.settings import recipe_for
 from maple_gym.core.capabilities import Playable
 from maple_gym.core.concept import Weights
-from maple_gym.core.errors import InputError, match_choice
+from maple_gym.core.errors import InputError
 from maple_gym.core.rollout import Policy
 from maple_gym.core.stack import task_of
 from maple_gym.core.trajectory import Start, Trajectory
@@ -29,8 +30,6 @@ from maple_gym.preferences.teachers.true_utility import TrueUtility
 from maple_gym.wrappers.dense import DenseReward, StepReward
 from maple_gym.wrappers.factory import make_batch
 from maple_gym.wrappers.reward import LearnedReward
-
-AgentName = Annotated[str, AfterValidator(lambda name: match_choice("agent", name, AGENTS))]
 
 
 @dataclass(frozen=True)
