@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
+from inspect import get_annotations
 from typing import Any, Literal, Protocol, TypeGuard, TypeVar, cast
 
 import gymnasium as gym
@@ -156,6 +157,5 @@ def named_or_numbered(trajectories: Sequence[Trajectory], labels: Sequence[str])
 @cache
 def _members(capability: Any) -> set[str]:
     """List a protocol's members. `isinstance` would compute every property to find it."""
-    bodies = [vars(kind) for kind in capability.__mro__]
-    names = {name for body in bodies for name in (*body, *body.get("__annotations__", ()))}
+    names = {name for kind in capability.__mro__ for name in (*vars(kind), *get_annotations(kind))}
     return {name for name in names if not name.startswith("_")}
